@@ -1,0 +1,112 @@
+"""Opening files: compressed or not, and written whole or not at all."""
+
+import gzip
+import lzma
+import os
+import secrets
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from depsearch.errors import DepsearchError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+STANDARD_STREAM = "-"
+_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+
+
+def _through_codec(path: PathLike, stream: IO[bytes], mode: str) -> AbstractContextManager[Any]:
+    codec = _CODECS.get(Path(path).suffix.lower())
+    return codec(stream, mode) if codec else nullcontext(stream)
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[IO[bytes]]:
+    """The bytes of a file or of standard input, decompressed if the name says so."""
+    try:
+        with (
+            nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else open(path, "rb") as raw,
+            _through_codec(path, raw, "rb") as stream,
+        ):
+            yield stream
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DepsearchError(f"{display_name(path)}: cannot be read: {cause}") from None
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream that replaces `path` when the block ends well, and otherwise leaves it alone."""
+    if path == STANDARD_STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with (
+        _explaining_failure(path),
+        open(path, "wb") if is_stream(path) else _replacing(path) as raw,
+        _through_codec(path, raw, "wb") as stream,
+    ):
+        yield stream
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is an input."""
+    if is_stream(path):
+        return
+    if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
+        raise DepsearchError(f"{path}: is a folder; name a file to write")
+    if os.path.exists(path):
+        if any(other and os.path.exists(other) and os.path.samefile(path, other) for other in inputs):
+            raise DepsearchError(f"{path}: is an input of this command, and would be overwritten")
+        if not os.access(path, os.W_OK):
+            raise DepsearchError(f"{path}: cannot be written: it is read-only")
+    with _explaining_failure(path):
+        draft = _draft_for(Path(path).resolve())
+        draft.touch(exist_ok=False)
+        draft.unlink()
+
+
+def is_stream(path: PathLike) -> bool:
+    """Pipes and devices such as /dev/null must be written to, never replaced."""
+    if path == STANDARD_STREAM:
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _draft_for(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+
+
+@contextmanager
+def _replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    target = Path(path).resolve()  # a link stays a link
+    draft = _draft_for(target)
+    try:
+        with open(draft, "xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explaining_failure(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DepsearchError(f"{path}: cannot be written: {error.strerror or error}") from None
