@@ -1,0 +1,27 @@
+"""Whether one system's lead over another is more than the luck of the test set."""
+
+import numpy as np
+
+from depsearch.evaluation.alignment import Alignment
+from depsearch.evaluation.scores import ratios
+
+SAMPLES = 2_000
+
+
+def paired_bootstrap(a: Alignment, b: Alignment) -> dict[str, dict[str, float]]:
+    """For each metric, b less a and its 95% interval, resampling sentences with a fixed seed."""
+    metrics = ratios(a), ratios(b)
+    columns = [column for each in metrics for pair in each.values() for column in pair]
+    counts = np.add.reduceat(np.array(columns), a.starts[:-1], axis=1, dtype=np.float64)
+    rng, sentences = np.random.default_rng(0), len(a.lengths)
+    totals = [counts.sum(axis=1)] + [
+        counts @ np.bincount(rng.integers(sentences, size=sentences), minlength=sentences)
+        for _ in range(SAMPLES)
+    ]
+    parts, wholes = np.reshape(totals, (len(totals), 2, -1, 2)).transpose(3, 1, 2, 0)
+    scores = 100 * parts / np.maximum(wholes, 1)  # [system, metric, sample]
+    report = {}
+    for name, leads in zip(metrics[0], scores[1] - scores[0], strict=True):
+        low, high = np.percentile(leads[1:], [2.5, 97.5]).tolist()
+        report[name] = {"difference": float(leads[0]), "low": low, "high": high}
+    return report
