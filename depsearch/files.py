@@ -65,7 +65,9 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
         raise DepsearchError(f"{path}: is a folder; name a file to write")
     if os.path.exists(path):
-        if any(other and os.path.exists(other) and os.path.samefile(path, other) for other in inputs):
+        if any(
+            other and os.path.exists(other) and os.path.samefile(path, other) for other in inputs
+        ):
             raise DepsearchError(f"{path}: is an input of this command, and would be overwritten")
         if not os.access(path, os.W_OK):
             raise DepsearchError(f"{path}: cannot be written: it is read-only")

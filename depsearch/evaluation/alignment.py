@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, zip_longest
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -129,7 +129,8 @@ def _name(trees: Trees, role: str) -> str:
 
 
 def _sentences(trees: Trees) -> Iterator[Sentence]:
-    for number, each in enumerate(read(trees) if isinstance(trees, str | os.PathLike) else trees, 1):
+    given: Iterable[Any] = read(trees) if isinstance(trees, str | os.PathLike) else trees
+    for number, each in enumerate(given, 1):
         if not isinstance(each, Sentence):
             from depsearch.treebank.tokenlists import to_sentence
 

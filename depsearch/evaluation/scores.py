@@ -35,7 +35,9 @@ def evaluate(
 
 
 def scores_of(words: Alignment) -> Scores:
-    shares = {name: percent(part.sum(), whole.sum()) for name, (part, whole) in ratios(words).items()}
+    shares = {
+        name: percent(part.sum(), whole.sum()) for name, (part, whole) in ratios(words).items()
+    }
     return Scores(**shares, words=int(words.scored.sum()), sentences=len(words.lengths))
 
 

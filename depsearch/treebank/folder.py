@@ -10,7 +10,7 @@ from depsearch.files import PathLike
 
 
 def find_split(folder: PathLike, split: str) -> list[Path]:
-    """The files of `train`, `dev` or `test`, such as hu_szeged-ud-train.conllu or train-a.conllu."""
+    """The files of `train`, `dev` or `test`, such as xx-ud-train.conllu or train-a.conllu."""
     pattern = re.compile(rf"((?:[^.].*[-_.])?{split}(?:-\w{{1,2}})?\.conllu)(?:\.gz|\.xz)?")
     found: dict[str, Path] = {}
     for path in sorted(Path(folder).iterdir()):
@@ -29,7 +29,9 @@ def training_files(
     train = [file for path in paths for file in _files(path, "train")]
     if dev is not None:
         return train, _files(dev, "dev")
-    return train, [file for path in paths if os.path.isdir(path) for file in find_split(path, "dev")]
+    return train, [
+        file for path in paths if os.path.isdir(path) for file in find_split(path, "dev")
+    ]
 
 
 def _files(path: PathLike, split: str) -> list[PathLike]:

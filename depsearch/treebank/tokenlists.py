@@ -1,6 +1,7 @@
 """Between our rows and what Python users hold: lists of words and `conllu.TokenList`s."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import TypeAlias
 
 from conllu import Token, TokenList
@@ -25,7 +26,7 @@ def to_sentence(words: Words, number: int) -> Sentence:
         raise DepsearchError(
             f"sentence {number} must be a list of words or a conllu.TokenList, not {words!r:.60}"
         )
-    sentence = Sentence.of_forms("sentence", number, list(forms))  # type: ignore[arg-type]
+    sentence = Sentence.of_forms("sentence", number, list(forms))
     for token, row in zip(tokens, sentence.words, strict=False):
         for name, index in _READ:
             if (value := token.get(name)) is not None:
@@ -36,7 +37,7 @@ def to_sentence(words: Words, number: int) -> Sentence:
 def to_tokenlist(words: Words, parsed: Sentence) -> TokenList:
     """A copy of what the caller gave, with the cells that the parser filled."""
     if isinstance(words, TokenList):
-        result = TokenList([Token(token) for token in words], words.metadata.copy())
+        result = TokenList([Token(token) for token in words], copy(words.metadata))
     else:
         result = TokenList([Token(_BLANK, id=int(r[ID]), form=r[FORM]) for r in parsed.words])
     for token, row in zip(_word_tokens(result), parsed.words, strict=True):

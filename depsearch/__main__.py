@@ -1,0 +1,3 @@
+from depsearch.cli import main
+
+main()

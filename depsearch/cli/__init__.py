@@ -1,0 +1,81 @@
+"""The command line. A command imports its library when it runs, so that `--help` is instant."""
+
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from depsearch import __version__
+from depsearch.cli.analyze import analyze
+from depsearch.cli.compare import compare
+from depsearch.cli.evaluate import evaluate
+from depsearch.cli.info import info
+from depsearch.cli.parse import parse
+from depsearch.cli.show import show
+from depsearch.cli.train import train
+from depsearch.errors import DepsearchError, printable
+
+
+class _Commands(click.Group):
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return super().get_command(ctx, "eval" if name == "evaluate" else name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(128 + signal.SIGINT)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit would flush, and fail again
+            if not isinstance(error, BrokenPipeError):  # as in `parse | head`
+                place = f"{error.filename}: " if error.filename else ""
+                raise click.ClickException(f"{place}{error.strerror or error}") from None
+        except MemoryError:
+            raise click.ClickException("this machine ran out of memory") from None
+        except DepsearchError as error:
+            raise click.ClickException(printable(str(error))) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[train, parse, evaluate, show, info, analyze, compare],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="depsearch")
+def cli() -> None:
+    """Train transition-based dependency parsers, parse CoNLL-U, and evaluate."""
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + printable(record.getMessage()), sys.stderr)  # above any progress bar
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    logger = logging.getLogger("depsearch")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Messages())
+    logger.propagate = False
+    # Unwinding removes half-written drafts.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # This process is ours: it needs no pool of BLAS threads, and makes hardly any cyclic garbage.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    try:
+        cli(prog_name="depsearch")
+    finally:
+        gc.freeze()  # spares the exit a walk through all of numba

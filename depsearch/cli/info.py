@@ -1,0 +1,42 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from depsearch.cli.shared import echo_json, echo_table, json_option
+
+
+@click.command()
+@click.argument("model")
+@json_option
+def info(model: str, as_json: bool) -> None:
+    """Show a model's settings, labels, training data, dev scores and version."""
+    from depsearch import archive
+    from depsearch.model import Model
+
+    loaded = Model.load(model)
+    blueprint = loaded.network.blueprint
+    report = {
+        "format": archive.VERSION,
+        **loaded.record,
+        "settings": loaded.options,
+        "sizes": asdict(blueprint.sizes),
+        "weights": sum(weight.size for weight in loaded.network.weights.values()),
+        "pretrained": loaded.source,
+        "labels": blueprint.labels,
+        "root_labels": blueprint.root_labels,
+    }
+    if as_json:
+        echo_json(report)
+    else:
+        echo_table((k.replace("_", " "), _in_words(value)) for k, value in report.items() if value)
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(
+            f"{key.replace('_', '-')} {_in_words(each)}" for key, each in value.items()
+        )
+    if isinstance(value, list):
+        return " ".join(value)
+    return f"{value:.2f}" if isinstance(value, float) else str(value)

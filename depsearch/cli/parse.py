@@ -1,0 +1,61 @@
+from itertools import chain
+from typing import TYPE_CHECKING, Unpack
+
+import click
+
+from depsearch.cli.shared import encoder_option, threads_option
+
+if TYPE_CHECKING:
+    from depsearch.parser import ParseOptions
+
+
+@click.command()
+@click.argument("model")
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
+@click.option("-o", "--output", default="-", metavar="OUTPUT", help="[default: standard output]")
+@click.option(
+    "--input-format",
+    type=click.Choice(["conllu", "text"]),
+    default="conllu",
+    show_default=True,
+    help="Text has one sentence a line, with spaces between its words.",
+)
+@click.option("--tag", is_flag=True, help="Write predicted UPOS into cells that hold `_`.")
+@click.option("--confidence", is_flag=True, help="Write each arc's probability into MISC.")
+@click.option(
+    "--keep-annotated", is_flag=True, help="Keep the heads and labels that are filled in."
+)
+@click.option("--beam", type=int, metavar="K", help="Search width.  [default: as in training]")
+@threads_option
+@encoder_option
+@click.option("--scheduler", metavar="ADDRESS", help="Parse on this Dask cluster.")
+def parse(
+    model: str,
+    inputs: tuple[str, ...],
+    output: str,
+    input_format: str,
+    threads: int | None,
+    encoder: str | None,
+    scheduler: str | None,
+    **options: "Unpack[ParseOptions]",
+) -> None:
+    """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
+    from depsearch.files import check_output
+    from depsearch.treebank import read, read_text
+
+    if scheduler and threads:
+        raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
+    # CoNLL-U may be parsed in place, but text would be lost under its own parse.
+    check_output(output, [model, *(inputs if input_format == "text" else ())])
+    paths = inputs or ["-"]
+    sentences = (
+        read_text(*paths) if input_format == "text" else chain.from_iterable(map(read, paths))
+    )
+    if scheduler:
+        from depsearch.cluster import parse_on_cluster
+
+        parse_on_cluster(scheduler, model, encoder, sentences, output, options)
+    else:
+        from depsearch.parser import Parser
+
+        Parser.load(model, encoder).parse_to_file(sentences, output, threads=threads, **options)

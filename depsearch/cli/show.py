@@ -1,0 +1,22 @@
+import click
+
+
+@click.command()
+@click.argument("file")
+@click.option("--gold", metavar="GOLD", help="Mark where FILE differs from these trees.")
+@click.option("-o", "--output", metavar="HTML", help="Write a self-contained page instead.")
+def show(file: str, gold: str | None, output: str | None) -> None:
+    """Draw the trees of a CoNLL-U file."""
+    from depsearch.display.drawing import drawings
+    from depsearch.files import check_output
+
+    if output:
+        from depsearch.display.pages import write_trees
+
+        check_output(output, [file, gold])
+        write_trees(drawings(file, gold), file, output)
+    else:
+        from depsearch.display.terminal import draw
+
+        for drawing in drawings(file, gold):
+            click.echo(draw(drawing))

@@ -1,0 +1,67 @@
+"""What is drawn of a sentence, whatever it is drawn on."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from depsearch.evaluation.alignment import in_step, universal
+from depsearch.files import PathLike
+from depsearch.treebank import DEPREL, FORM, UNKNOWN, UPOS, Sentence, heads_of, label_of, read
+
+MAX_WORDS = 2_000  # a drawing's area can grow with the square of its length
+
+
+class Arc(NamedTuple):
+    head: int
+    dependent: int
+    label: str
+
+
+class Word(NamedTuple):
+    form: str
+    upos: str
+    arc: Arc
+    gold: Arc | None  # only where it differs, as `eval` counts
+
+
+class Drawing(NamedTuple):
+    title: str
+    words: list[Word]
+
+
+def drawings(path: PathLike, gold: PathLike | None = None) -> Iterator[Drawing]:
+    pairs = in_step(gold, path) if gold else ((s, s) for s in read(path) if s.words)
+    for number, (reference, sentence) in enumerate(pairs, 1):
+        sentence.check_length(MAX_WORDS, "drawing")
+        arcs = _arcs(sentence)
+        wanted = _arcs(reference) if gold else arcs
+        words = [
+            Word(row[FORM], row[UPOS], arc, right if _differs(arc, right) else None)
+            for row, arc, right in zip(sentence.words, arcs, wanted, strict=True)
+        ]
+        yield Drawing(sentence.sent_id or f"sentence {number}", words)
+
+
+def is_right_to_left(text: str) -> bool:
+    """By the majority of its letters, since a first word may be a Latin name or a number."""
+    kinds = list(map(unicodedata.bidirectional, text))
+    return kinds.count("R") + kinds.count("AL") > kinds.count("L")
+
+
+def stack_up(spans: list[tuple[int, int]], size: int) -> list[int]:
+    """A level for each half-open span, above all the earlier ones that it overlaps."""
+    skyline, levels = [0] * size, []
+    for start, end in spans:
+        levels.append(level := 1 + max(skyline[start:end]))
+        skyline[start:end] = [level] * (end - start)
+    return levels
+
+
+def _arcs(sentence: Sentence) -> list[Arc]:
+    rows = zip(heads_of(sentence), sentence.words, strict=True)
+    return [Arc(head, word, label_of(row[DEPREL])) for word, (head, row) in enumerate(rows, 1)]
+
+
+def _differs(arc: Arc, gold: Arc) -> bool:
+    same_label = gold.label == "_" or universal(arc.label) == universal(gold.label)
+    return gold.head != UNKNOWN and not (arc.head == gold.head and same_label)

@@ -1,0 +1,1 @@
+"""The tools to compare training methods: what a model's errors are like, and grids of runs."""

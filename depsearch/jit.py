@@ -1,0 +1,140 @@
+"""The only module that imports numba.
+
+A `kernel` is what Python calls: compiled, cached on disk and free of the GIL. A `helper` is
+compiled into the kernels that call it, and is plain Python when called from Python.
+"""
+
+import functools
+import hashlib
+import inspect
+import logging
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, serialize
+from numba.extending import overload_method, register_jitable
+
+from depsearch.errors import DepsearchError
+from depsearch.files import writing
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Enough licence for LLVM to vectorise sums, but infinities and NaNs keep their meaning.
+_MATH = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+# Counting references to a tuple of arrays costs more than a parser step. Without it, a helper
+# can neither allocate an array nor return one.
+_HELPER = {**_MATH, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _hash_compiled_sources() -> bytes:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(s for s in sources if b"depsearch.jit" in s)).digest()
+
+
+_SOURCE_STAMP = _hash_compiled_sources()
+
+
+class _CacheFiles:
+    """A file for each signature of a kernel, stamped with all the compiled sources.
+
+    numba's own index watches only the kernel's file, so it would miss an edit to a helper; and
+    two processes that compile at once can mix its entries up.
+    """
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.folder, self.name = folder, name.partition("-")[0]
+
+    def _path(self, key: object) -> Path:
+        digest = hashlib.sha256(repr((key, sys.version, numba.__version__)).encode()).hexdigest()
+        return Path(self.folder, f"{self.name}.{digest[:20]}.nbc")
+
+    def load(self, key: object) -> object:
+        with suppress(OSError):
+            data = self._path(key).read_bytes()
+            if data.startswith(_SOURCE_STAMP):
+                return pickle.loads(data[len(_SOURCE_STAMP) :])
+        return None
+
+    def save(self, key: object, code: object) -> None:
+        with suppress(DepsearchError), writing(self._path(key)) as stream:  # the disk may be full
+            stream.write(_SOURCE_STAMP + serialize.dumps(code))
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point on its first call."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # nowhere to write: run uncached
+            compiled.enable_caching()
+            cache = compiled._cache
+            cache._cache_file = _CacheFiles(cache.cache_path, cache._impl.filename_base)
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Let compiled code call a function."""
+    return cast(Function, register_jitable(**_HELPER)(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper that runs inside a vector loop or once a parser step."""
+    return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
+
+
+_METHODS: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+def methods(cls: Class) -> Class:
+    """Let compiled code call a NamedTuple's methods.
+
+    A kernel that takes such a tuple is compiled and cached once for each class, whereas one that
+    takes a function silently misses the cache.
+    """
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            if name not in _METHODS:
+                _dispatch_by_class(method, _METHODS.setdefault(name, {}))
+            _METHODS[name][cls] = method
+    return cls
+
+
+def _dispatch_by_class(like: Callable[..., Any], by_class: dict[type, Callable[..., Any]]) -> None:
+    @functools.wraps(like)  # numba reads the signature
+    def select(self: Any, *args: Any) -> Callable[..., Any] | None:
+        return by_class.get(self.instance_class)
+
+    overload_method(numba.types.BaseNamedTuple, like.__name__, jit_options=_HELPER)(select)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the first run's silence."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("depsearch")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger(__name__).info(
+                "Compiling for this machine. This takes some seconds, and is kept for later runs."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+_TIMER = event.TimingListener()
+event.register("numba:compiler_lock", _TIMER)
+
+
+def clock() -> float:
+    """Seconds, not counting those spent compiling or loading compiled code."""
+    return time.perf_counter() - (float(_TIMER.duration) if _TIMER.done else 0.0)

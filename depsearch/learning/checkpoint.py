@@ -1,0 +1,78 @@
+"""The state of a training run after an epoch, from which it can go on as if never stopped."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from depsearch import archive
+from depsearch.arrays import Ints
+from depsearch.errors import DepsearchError
+from depsearch.files import PathLike
+from depsearch.learning.learner import Learner
+from depsearch.learning.lesson import Tally
+from depsearch.network.layer import Weights
+
+KIND = "checkpoint"
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int  # from 1
+    loss: float  # a word
+    uas: float | None
+    las: float | None
+    seconds: float  # of learning, without the dev scores
+    candidates: float  # rolled out, a configuration
+    coverage: float  # the share of the words that updates could reach
+
+
+@dataclass
+class Progress:
+    """What a run has gathered so far."""
+
+    history: list[Epoch] = field(default_factory=list)
+    best: Weights = field(default_factory=dict)  # as they will be saved
+    best_epoch: int = 0
+    signatures: Ints = field(default_factory=lambda: Tally.empty().signatures)
+
+
+def path_for(output: PathLike) -> Path:
+    return Path(f"{output}.{KIND}")
+
+
+def pack(identity: dict[str, str], learner: Learner, progress: Progress) -> bytes:
+    description = {
+        "identity": identity,
+        "shards": learner.shards,
+        "history": [asdict(epoch) for epoch in progress.history],
+        "best_epoch": progress.best_epoch,
+    }
+    groups = _live(learner) | {"best": progress.best, "method": learner.method.state()}
+    arrays = {f"{group}/{name}": a for group, each in groups.items() for name, a in each.items()}
+    return archive.pack(KIND, description, arrays | {"signatures": progress.signatures})
+
+
+def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
+    """Put the learner back where it was, if the checkpoint is of this very run."""
+    saved, arrays = archive.unpack(KIND, archive.load(KIND, path), str(path))
+    for what, value in identity.items():
+        if saved["identity"].get(what) != value:
+            raise DepsearchError(
+                f"{path}: cannot resume: it was made with other {what}."
+                " Repeat the first command, or leave out --resume to start afresh"
+            )
+
+    def group(name: str) -> archive.Arrays:
+        prefix = f"{name}/"
+        return {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
+
+    for name, live in _live(learner).items():
+        for key, array in group(name).items():
+            live[key][...] = array
+    learner.shards = saved["shards"]  # the model hangs on these, not on today's threads
+    learner.method.restore(group("method"), learner.network)
+    history = [Epoch(**epoch) for epoch in saved["history"]]
+    return Progress(history, group("best"), saved["best_epoch"], arrays["signatures"].copy())
+
+
+def _live(learner: Learner) -> dict[str, archive.Arrays]:
+    return {"weights": learner.network.weights, "moments": learner.optimiser.moments}

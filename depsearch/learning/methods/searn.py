@@ -1,0 +1,61 @@
+"""SEARN (Daumé, Langford and Marcu 2009): roll in and out with a mixture of earlier policies."""
+
+import numpy as np
+
+from depsearch.archive import Arrays
+from depsearch.arrays import Floats
+from depsearch.learning.imitation import ROLL_OUT, Plan
+from depsearch.learning.lesson import Lesson
+from depsearch.learning.methods.base import Context, Method
+from depsearch.network.network import Network
+from depsearch.settings import Options
+
+ITERATIONS = 8  # share the epochs; each keeps a copy of the network
+
+
+def mixture(beta: float, policies: int) -> Floats:
+    """The weights of the reference, then of each frozen policy from the oldest on."""
+    weights = np.ones(1)
+    for _ in range(policies):
+        weights = np.append((1 - beta) * weights, beta)
+    return weights
+
+
+class Searn(Method):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.frozen: list[Network] = []
+
+    def begin_epoch(self, epoch: int, network: Network) -> None:
+        super().begin_epoch(epoch, network)
+        epochs = self.options["epochs"]
+        if epoch * min(ITERATIONS, epochs) // epochs > len(self.frozen):
+            weights = {name: weight.copy() for name, weight in network.weights.items()}
+            self.frozen.append(Network(network.blueprint, weights))
+
+    def explore(self, lesson: Lesson, context: Context) -> None:
+        # Each step is drawn between the reference and a frozen policy. Which frozen policy is
+        # drawn once a batch, since each costs a pass of its whole network.
+        weights = mixture(self.options["beta"], len(self.frozen))
+        actor, share = None, float(weights[0])
+        if self.frozen:
+            drawn = context.rng.choice(len(self.frozen), p=weights[1:] / weights[1:].sum())
+            _, actor = self.frozen[drawn].read(context.exercise.batch)
+        plan = Plan(
+            ROLL_OUT, self.loss, reference_in=share, reference_out=share, each_step=True,
+            prune=self.prune,
+        )  # fmt: skip
+        self.imitate(plan, lesson, context, actor=actor)
+
+    def state(self) -> Arrays:
+        return {
+            f"{i}/{name}": weight
+            for i, network in enumerate(self.frozen)
+            for name, weight in network.weights.items()
+        }
+
+    def restore(self, state: Arrays, network: Network) -> None:
+        self.frozen = [
+            Network(network.blueprint, {name: state[f"{i}/{name}"] for name in network.weights})
+            for i in range(len(state) // len(network.weights))
+        ]

@@ -1,0 +1,81 @@
+"""What a model file holds."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from depsearch import archive
+from depsearch.errors import DepsearchError
+from depsearch.files import PathLike, writing
+from depsearch.network.layer import Weights
+from depsearch.network.network import Blueprint, Network
+from depsearch.settings import Options, Sizes, resolve
+
+KIND = "model"
+_PRETRAINED = "source/"
+
+
+@dataclass(frozen=True)
+class Model:
+    network: Network
+    options: Options
+    calibration: list[float]
+    record: dict[str, Any]  # the release, the training data and the dev scores
+    source: dict[str, Any] = field(default_factory=dict)  # of pretrained vectors, if any
+    source_arrays: archive.Arrays = field(default_factory=dict)
+
+    @staticmethod
+    def load(path: PathLike) -> "Model":
+        return Model.from_bytes(archive.load(KIND, path), str(path))
+
+    @staticmethod
+    def from_bytes(data: bytes, name: str = KIND) -> "Model":
+        saved, arrays = archive.unpack(KIND, data, name)
+        names = [key for key in arrays if key.startswith(_PRETRAINED)]
+        source_arrays = {key.removeprefix(_PRETRAINED): arrays.pop(key) for key in names}
+        try:
+            parts = saved["blueprint"]
+            blueprint = Blueprint(**parts | {"sizes": Sizes(**parts["sizes"])})
+            return Model(
+                Network(blueprint, full_precision(arrays)),
+                resolve(saved["options"]),
+                saved["calibration"],
+                saved["record"],
+                saved["source"],
+                source_arrays,
+            )
+        except (LookupError, TypeError, ValueError):
+            raise archive.altered(name) from None
+
+    def with_encoder_at(self, encoder: str | None) -> "Model":
+        if not encoder:
+            return self
+        if "encoder" not in self.source:
+            raise DepsearchError("--encoder does not apply: this model was trained without one")
+        return replace(self, source=self.source | {"encoder": encoder})
+
+    def to_bytes(self) -> bytes:
+        description = {
+            "blueprint": asdict(self.network.blueprint),
+            "options": self.options,
+            "calibration": self.calibration,
+            "record": self.record,
+            "source": self.source,
+        }
+        source = {_PRETRAINED + name: array for name, array in self.source_arrays.items()}
+        return archive.pack(KIND, description, half_precision(self.network.weights) | source)
+
+    def save(self, path: PathLike) -> None:
+        with writing(path) as stream:
+            stream.write(self.to_bytes())
+
+
+def half_precision(weights: Weights) -> Weights:
+    """Weights as they are stored. One that is too large to store becomes infinite."""
+    with np.errstate(over="ignore"):
+        return {name: weight.astype(np.float16) for name, weight in weights.items()}
+
+
+def full_precision(weights: Weights) -> Weights:
+    return {name: weight.astype(np.float32) for name, weight in weights.items()}

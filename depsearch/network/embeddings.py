@@ -1,0 +1,57 @@
+"""A word's input is two summed bags of embeddings: one for its form, one for its annotation."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from depsearch.arrays import Floats, Ints
+from depsearch.jit import kernel
+from depsearch.network.layer import Gradients, Store
+from depsearch.network.vocabulary import WORD
+
+_WORD_SLOTS = WORD.stop
+
+
+class SparseGradient(NamedTuple):
+    """The gradient of each word's bags. It belongs to every feature in them."""
+
+    features: Ints  # [words, slots]
+    dX: Floats  # [words, 2, width]
+
+
+class Embeddings:
+    def __init__(self, store: Store, features: int, width: int) -> None:
+        self.table = store("embeddings", (features, width), spread=0.1)
+
+    def __call__(self, features: Ints) -> tuple[Floats, Callable[[Floats, Gradients], None]]:
+        table = self.table.value
+        X = np.zeros((len(features), 2, table.shape[1]), table.dtype)
+        _sum_bags(table, features, X)
+
+        def backprop(dX: Floats, gradients: Gradients) -> None:
+            gradients[self.table.name] = SparseGradient(features, dX.reshape(X.shape))
+
+        return X.reshape(len(X), -1), backprop
+
+
+@kernel
+def _sum_bags(table: Floats, features: Ints, X: Floats) -> None:
+    for word in range(len(features)):
+        for slot in range(features.shape[1]):
+            feature, bag = features[word, slot], int(slot >= _WORD_SLOTS)
+            if feature:
+                for j in range(table.shape[1]):
+                    X[word, bag, j] += table[feature, j]
+
+
+@kernel
+def add_sparse(features: Ints, dX: Floats, d_table: Floats, touched: Ints) -> None:
+    """Add a sparse gradient to a dense one, and mark its rows."""
+    for word in range(len(features)):
+        for slot in range(features.shape[1]):
+            feature, bag = features[word, slot], int(slot >= _WORD_SLOTS)
+            if feature:
+                touched[feature] = 1
+                for j in range(d_table.shape[1]):
+                    d_table[feature, j] += dX[word, bag, j]

@@ -1,0 +1,133 @@
+"""For each word, a distribution over its possible heads (after Zhang, Cheng and Lapata 2017).
+
+It does not parse: it tells the move scorer what each move would put at risk. Only heads within
+REACH words are weighed, which keeps time linear. Column `REACH + k` of a word's row is the word
+k places to its right; the middle column, which would be the word itself, is the root.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from depsearch.arrays import Floats, Ints
+from depsearch.jit import helper, inline, kernel
+from depsearch.network.labeller import Arcs
+from depsearch.network.layer import SPECIAL_ROWS, Gradients, Linear, Store
+from depsearch.treebank import ROOT, UNKNOWN
+
+REACH = 40
+QUERY, KEY = range(2)
+
+Learn = Callable[[Ints, Gradients], tuple[float, Floats]]
+
+
+class HeadSelection:
+    def __init__(self, store: Store, inputs: int, width: int) -> None:
+        self.project = Linear(store, "heads", inputs, 2 * width, gain=0.5)
+        self.distances = store("heads.distances", (2 * REACH + 1, width))
+
+    def __call__(self, states: Floats, starts: Ints) -> tuple[Floats, Learn]:
+        """[words, 2 * REACH + 1] probabilities, and the way from gold heads to their loss."""
+        projected, backprop = self.project(states)
+        roles = projected.reshape(len(states), 2, -1)
+        distances = self.distances.value
+        odds = np.zeros((starts[-1], 2 * REACH + 1), states.dtype)
+        _forward(roles, distances, starts, odds)
+
+        def learn(heads: Ints, gradients: Gradients) -> tuple[float, Floats]:
+            d_roles = np.zeros_like(roles)
+            d_distances = gradients[self.distances.name] = np.zeros_like(distances)
+            loss = _backward(roles, distances, starts, odds, heads, d_roles, d_distances)
+            return loss, backprop(d_roles.reshape(projected.shape), gradients)
+
+        return odds, learn
+
+
+def odds_of(odds: Floats, arcs: Arcs) -> Floats:
+    """The probability of each word's arc; none for one that is out of reach."""
+    distances = (1 - arcs.from_root) * (arcs.heads - arcs.dependents)
+    found: Floats = odds[np.arange(len(odds)), REACH + distances.clip(-REACH, REACH)]
+    return found * (abs(distances) <= REACH)
+
+
+@inline
+def column_of(head: int, word: int) -> int:
+    """May lie outside the table."""
+    return REACH if head == ROOT else REACH + head - word
+
+
+@inline
+def probability(odds: Floats, offset: int, head: int, word: int) -> np.float32:
+    """That `head` governs `word`, in the sentence at `offset`. Either may be no word."""
+    if word <= ROOT or head < ROOT or not 0 <= column_of(head, word) <= 2 * REACH:
+        return np.float32(0)
+    return np.float32(odds[offset + word - 1, column_of(head, word)])
+
+
+@inline
+def _columns(start: int, end: int, word: int) -> tuple[int, int]:
+    return max(0, REACH + start - word), min(2 * REACH + 1, REACH + end - word)
+
+
+@inline
+def _key_row(word: int, column: int) -> int:
+    return SPECIAL_ROWS - 1 if column == REACH else SPECIAL_ROWS + word + column - REACH
+
+
+@kernel
+def _forward(roles: Floats, distances: Floats, starts: Ints, odds: Floats) -> None:
+    for i in range(len(starts) - 1):
+        for word in range(starts[i], starts[i + 1]):
+            low, high = _columns(starts[i], starts[i + 1], word)
+            _weigh_heads(roles, distances, word, low, high, odds)
+
+
+@helper
+def _weigh_heads(
+    roles: Floats, distances: Floats, word: int, low: int, high: int, odds: Floats
+) -> None:
+    query, row = roles[SPECIAL_ROWS + word, QUERY], odds[word]
+    best = np.float32(-np.inf)
+    for column in range(low, high):
+        key, distance = roles[_key_row(word, column), KEY], distances[column]
+        score = np.float32(0)
+        for j in range(len(query)):
+            score += query[j] * (key[j] + distance[j])
+        row[column] = score
+        best = max(best, score)
+    total = np.float32(0)
+    for column in range(low, high):
+        # Most heads are hopeless. Exact zeros save the exponential and all their gradient.
+        row[column] = np.exp(row[column] - best) if row[column] - best > -12 else np.float32(0)
+        total += row[column]
+    for column in range(low, high):
+        row[column] /= total
+
+
+@kernel
+def _backward(
+    roles: Floats, distances: Floats, starts: Ints, odds: Floats, heads: Ints,
+    d_roles: Floats, d_distances: Floats,
+) -> float:  # fmt: skip
+    loss = 0.0
+    for i in range(len(starts) - 1):
+        for word in range(starts[i], starts[i + 1]):
+            low, high = _columns(starts[i], starts[i + 1], word)
+            gold = column_of(heads[word], word - starts[i] + 1)
+            if heads[word] == UNKNOWN or not low <= gold < high:
+                continue
+            loss -= math.log(max(odds[word, gold], 1e-6))
+            query = SPECIAL_ROWS + word
+            for column in range(low, high):
+                d_score = odds[word, column] - np.float32(column == gold)
+                key = _key_row(word, column)
+                if d_score != 0:
+                    for j in range(roles.shape[2]):
+                        d_roles[query, QUERY, j] += d_score * (
+                            roles[key, KEY, j] + distances[column, j]
+                        )
+                    for j in range(roles.shape[2]):
+                        d_roles[key, KEY, j] += d_score * roles[query, QUERY, j]
+                        d_distances[column, j] += d_score * roles[query, QUERY, j]
+    return loss

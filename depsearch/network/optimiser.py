@@ -1,0 +1,61 @@
+"""Adam with decoupled weight decay, which skips the embeddings that a batch did not use."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from depsearch.arrays import Floats, Ints
+from depsearch.jit import kernel
+from depsearch.network.embeddings import SparseGradient, add_sparse
+from depsearch.network.layer import Gradients, Weights
+
+FRESH_MEAN, FRESH_SQUARE = np.float32(1 - 0.9), np.float32(1 - 0.95)  # one less Adam's betas
+EPSILON = np.float32(1e-6)
+TINY = np.float32(1e-15)  # keeps idle moments from decaying into denormals, which are slow
+
+
+class Optimiser:
+    def __init__(self, weights: Weights, decay: float) -> None:
+        self.weights, self.decay = weights, decay
+        self.moments = {name: np.zeros((2, *w.shape), w.dtype) for name, w in weights.items()}
+        self._dense = np.zeros_like(weights["embeddings"])
+
+    def shares(self, count: int) -> list[list[str]]:
+        """The weights, dealt into shares that take about as long to update."""
+        work = {name: min(w.size, 300_000) for name, w in self.weights.items()}
+        shares: list[list[str]] = [[] for _ in range(count)]
+        for name in sorted(work, key=work.__getitem__, reverse=True):
+            min(shares, key=lambda share: sum(work[n] for n in share)).append(name)
+        return shares
+
+    def update(self, names: Sequence[str], gradients: Sequence[Gradients], rate: float) -> None:
+        """Step the named weights along the sum of the gradients, which are used up."""
+        for name in names:
+            weight = self.weights[name]
+            gradient, *more = (each[name] for each in gradients)
+            if isinstance(gradient, SparseGradient):
+                touched = np.zeros(len(weight), np.int8)
+                for features, dX in (gradient, *more):
+                    add_sparse(features, dX, self._dense, touched)
+                gradient, rows, decay = self._dense, touched.nonzero()[0], 0.0
+            else:
+                for other in more:
+                    gradient += other
+                weight, rows, decay = weight.reshape(1, -1), np.zeros(1, np.intp), self.decay
+            moments = self.moments[name].reshape(2, *weight.shape)
+            _adam(weight, gradient.reshape(weight.shape), moments, rows, rate, decay)
+
+
+@kernel
+def _adam(
+    weight: Floats, gradient: Floats, moments: Floats, rows: Ints, rate: float, decay: float
+) -> None:
+    step, keep = np.float32(rate), np.float32(1 - rate * decay)
+    for row in rows:
+        w, g, mean, square = weight[row], gradient[row], moments[0, row], moments[1, row]
+        for j in range(len(w)):
+            slope = g[j] + TINY
+            mean[j] += FRESH_MEAN * (slope - mean[j])
+            square[j] += FRESH_SQUARE * (slope * slope - square[j])
+            w[j] = keep * w[j] - step * mean[j] / (np.sqrt(square[j]) + EPSILON)
+            g[j] = 0

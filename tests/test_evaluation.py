@@ -1,0 +1,142 @@
+import json
+import subprocess
+import sys
+
+import conllu
+import numpy as np
+import pytest
+from helpers import (
+    CLEAN,
+    DEV,
+    INPUTS,
+    TEST,
+    TRAIN,
+    crossing,
+    edited,
+    output_of,
+    random_tree,
+    refusal,
+    sentence_of,
+    write,
+)
+from udtools import udeval
+
+import depsearch
+from depsearch.treebank import DEPREL, FORM, HEAD, nonprojective, read
+
+
+def perturbed(path, share, seed=0):
+    rng, sentences = np.random.default_rng(seed), list(read(path))
+    labels = ["nsubj", "nsubj:pass", "obl:tmod", "obl", "det", "punct", "case", "own"]
+    for sentence in sentences:
+        heads = random_tree(rng, len(sentence.words))
+        new_tree = rng.random() < share
+        for row, head in zip(sentence.words, heads, strict=True):
+            row[HEAD] = str(head) if new_tree else row[HEAD]
+            row[DEPREL] = rng.choice(labels) if rng.random() < share else row[DEPREL]
+    return sentences
+
+
+def report(*arguments):
+    return json.loads(output_of("eval", *arguments, "--json"))
+
+
+@pytest.mark.parametrize("gold", [TRAIN, INPUTS / "kept/ranges-and-empty-nodes.conllu"])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
+def test_scores_equal_the_official_scorers(gold, share, tmp_path):
+    system = write(tmp_path / "system", perturbed(gold, share))
+    official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, system)))
+    ours = report(gold, system)
+    for metric in ("UAS", "LAS", "CLAS"):
+        assert ours[metric.lower()] == pytest.approx(100 * official[metric].f1, abs=1e-9)
+
+
+def validate(path, level):
+    code = "import sys; from udtools.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, "--lang", "en", "--level", str(level), str(path)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0 and "PASSED" in result.stderr, result.stderr
+
+
+def test_the_official_validator_accepts_the_sample_and_its_parse(model, tmp_path):
+    validate(write(tmp_path / "all", [s for path in (TRAIN, DEV, TEST) for s in read(path)]), 5)
+    output_of("parse", model, TRAIN, DEV, TEST, "--confidence", "-o", tmp_path / "parsed")
+    validate(tmp_path / "parsed", 2)
+
+
+@pytest.fixture
+def flawed(tmp_path):
+    """Of 10 words: a full stop with the wrong head, a wrong label, and another subtype."""
+    first, second = read(CLEAN)
+    first.words[4][HEAD], second.words[3][DEPREL], second.words[0][DEPREL] = "4", "obl", "nsubj:x"
+    return write(tmp_path / "flawed", [first, second])
+
+
+def test_options(flawed):
+    def scores(*options):
+        return [report(CLEAN, flawed, *options)[key] for key in ("uas", "las", "words")]
+
+    assert scores() == [90, 80, 10]
+    assert scores("--subtypes") == [90, 70, 10]
+    assert scores("--no-punct") == [100, 87.5, 8]
+    assert output_of("evaluate", CLEAN, flawed) == "UAS   90.00\nLAS   80.00\nCLAS  85.71\n"
+
+
+def test_breakdown(flawed):
+    found = report(CLEAN, flawed, "--breakdown")
+    assert found["by_relation"]["punct"] == {
+        "gold": 2, "system": 2, "precision": 50, "recall": 50, "f1": 50,
+    }  # fmt: skip
+    assert found["by_arc_length"]["2"] == {"words": 2, "uas": 50, "las": 0}
+    assert found["by_sentence_length"] == {"1-10": {"words": 10, "uas": 90, "las": 80}}
+    assert found["confusions"] == [{"gold": "obj", "system": "obl", "count": 1}]
+    path = INPUTS / "trains/crossing-arcs.conllu"
+    assert report(path, path, "--breakdown")["by_projectivity"]["non-projective"]["words"] == 1
+    assert "taken for" in output_of("eval", CLEAN, CLEAN, "--breakdown")
+
+
+def test_projectivity_follows_its_definition():
+    rng = np.random.default_rng(0)
+    for heads in (random_tree(rng, 9) for _ in range(200)):
+        assert nonprojective(heads) == crossing(heads)
+
+
+def test_the_bootstrap_interval_is_as_wide_as_theory_says(tmp_path):
+    right, wrong = sentence_of([0, 1]), sentence_of([2, 0])
+    gold = write(tmp_path / "gold", [right] * 400)
+    half = write(tmp_path / "half", [right, wrong] * 200)
+    found = report(gold, half, gold)
+    assert (found["a"]["las"], found["b"]["las"]) == (50, 100)
+    expected = {"difference": 50, "low": 50 - 1.96 * 2.5, "high": 50 + 1.96 * 2.5}
+    assert found["difference"]["las"] == pytest.approx(expected, abs=0.5)
+    # Paired: a system differs from itself in no sample.
+    assert report(gold, half, half)["difference"]["las"] == {"difference": 0, "low": 0, "high": 0}
+    assert "95% interval" in output_of("eval", gold, half, gold)
+
+
+def test_files_with_other_words_are_refused_at_the_first_place(tmp_path):
+    first, second = read(CLEAN)
+    assert "ends after sentence 1" in refusal("eval", CLEAN, write(tmp_path / "short", [first]))
+    second.words[2][FORM] = "cold"
+    message = refusal("eval", CLEAN, other := write(tmp_path / "other", [first, second]))
+    assert f"{CLEAN}:13 (sent_id b) has `warm`" in message
+    assert f"{other}:13 (sent_id b) has `cold`" in message
+    first.words.pop()
+    assert "the sentence's end" in refusal("eval", CLEAN, write(other, [first, second]))
+
+
+def test_unknown_gold_heads_are_not_scored_and_an_unparsed_file_is_refused(tmp_path):
+    assert report(INPUTS / "trains/partly-annotated.conllu", CLEAN)["words"] == 8
+    unparsed = write(tmp_path / "unparsed", edited(CLEAN, {HEAD: "_"}))
+    assert "been parsed" in refusal("eval", CLEAN, unparsed)
+
+
+def test_evaluate_takes_token_lists(flawed):
+    assert depsearch.evaluate(CLEAN, conllu.parse(flawed.read_text("utf-8"))).las == 80
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["eval", CLEAN, CLEAN]])
+def test_help_and_eval_never_import_numba(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "depsearch", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert " click" in result.stderr and " numba" not in result.stderr

@@ -1,0 +1,255 @@
+"""Files as users bring them. The folders of `inputs` are named for the right result."""
+
+import gzip
+import lzma
+import unicodedata
+
+import pytest
+from helpers import (
+    CLEAN,
+    INPUTS,
+    QUICK,
+    call,
+    is_tree,
+    output_of,
+    refusal,
+    run,
+    sentence_of,
+    trees_in,
+    write,
+)
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import depsearch
+from depsearch import DepsearchError
+from depsearch.settings import CHOICES
+from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, read, reader
+
+TEXT = CLEAN.read_text("utf-8")
+
+
+def files_in(folder):
+    return pytest.mark.parametrize(
+        "path", sorted((INPUTS / folder).iterdir()), ids=lambda p: p.stem
+    )
+
+
+def weights_from(path):
+    weights = depsearch.train(path, preset="fast", epochs=2).network.weights
+    return {name: weight.tobytes() for name, weight in weights.items()}
+
+
+def without_trees(text):
+    rows = [line.split("\t") for line in text.split("\n")]
+    return [row[:HEAD] + row[DEPREL + 1 :] if row[0].isdigit() else row for row in rows]
+
+
+def assert_same_as_clean(path, model):
+    parsed = output_of("parse", model, path)
+    assert unicodedata.normalize("NFC", parsed) == output_of("parse", model, CLEAN)
+    assert weights_from(path) == weights_from(CLEAN)
+    assert depsearch.evaluate(CLEAN, path) == depsearch.evaluate(CLEAN, CLEAN)
+
+
+@files_in("same")
+def test_untidy_files_give_what_a_clean_one_does(path, model):
+    assert_same_as_clean(path, model)
+
+
+SAME_KINDS = {
+    "lone CR": TEXT.replace("\n", "\r"),
+    "trailing tab": TEXT.replace("\t_\n", "\t_\t\n"),
+    "indented rows": TEXT.replace("\n3\t", "\n 3\t"),
+    "blank after comments": TEXT.replace("early.\n", "early.\n\n"),
+    "quoted header": '"ID"\t"FORM"\t"LEMMA"\n' + TEXT,
+    "quoted comment": TEXT.replace("# sent_id = a", '"# sent_id = a"' + "\t" * 9),
+    "heads as floats": TEXT.replace("\t3\t", "\t3.0\t"),
+    "spaces in labels": TEXT.replace("\tnsubj\t", "\tnsubj \t"),
+    "BOM on a blank line": "\ufeff\n" + TEXT,
+}
+
+
+@pytest.mark.parametrize("kind", SAME_KINDS)
+def test_other_untidy_files_do_too(kind, model, tmp_path):
+    (path := tmp_path / "in.conllu").write_bytes(SAME_KINDS[kind].encode())
+    assert_same_as_clean(path, model)
+
+
+def test_accents_are_written_as_they_came(model):
+    assert "cafe\u0301\t" in output_of("parse", model, INPUTS / "same/decomposed-accents.conllu")
+
+
+def test_a_spreadsheets_quotes_come_off_and_no_others(tmp_path):
+    row = '1\t""""\t_\tPUNCT\t_\t_\t0\troot\t_\t_\n'
+    (path := tmp_path / "in").write_text('"# text = "", a"' + "\t" * 9 + "\n" + row)
+    (sentence,) = read(path)
+    assert sentence.others == [(0, '# text = ", a')] and sentence.column(FORM) == ['"']
+    path.write_text(row)
+    assert next(read(path)).column(FORM) == ['""""']
+
+
+def test_comments_that_end_a_file_are_kept(model):
+    assert output_of("parse", model, input=TEXT + "# the end\n").endswith("\n\n# the end\n\n")
+
+
+@files_in("kept")
+def test_parse_changes_nothing_but_head_and_deprel(path, model):
+    assert without_trees(output_of("parse", model, path)) == without_trees(path.read_text("utf-8"))
+    assert weights_from(path) and depsearch.evaluate(path, path).las == 100
+
+
+@files_in("parse-only")
+def test_parse_ignores_the_inputs_trees(path, model, tmp_path):
+    output_of("parse", model, path, "-o", parsed := tmp_path / "out")
+    assert all(map(is_tree, trees_in(parsed)))
+    assert without_trees(parsed.read_text("utf-8")) == without_trees(path.read_text("utf-8"))
+    assert path.name in refusal("train", path, "-o", tmp_path / "m")
+    assert path.name in refusal("eval", path, path)
+
+
+@files_in("trains")
+@pytest.mark.parametrize("system", CHOICES["system"])
+def test_odd_treebanks_train_and_give_only_the_labels_that_they_showed(path, system, tmp_path):
+    output_of("train", path, "-o", model := tmp_path / "m", "--system", system)
+    output_of("parse", model, path, CLEAN, "-o", parsed := tmp_path / "out")
+
+    def uses(path):
+        return {(row[HEAD] == "0", row[DEPREL]) for s in read(path) for row in s.words}
+
+    assert all(map(is_tree, trees_in(parsed))) and uses(parsed) <= uses(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "system", "message"),
+    [
+        ("two-roots", "swap", "2 of 10 arcs"),
+        ("crossing-arcs", "swap", "0 of 5 arcs"),
+        ("crossing-arcs", "arc-standard", "1 of 5 arcs"),
+        ("partly-annotated", "arc-eager", "0 of 8 arcs"),
+    ],
+)
+def test_train_counts_the_arcs_out_of_reach(name, system, message, caplog):
+    caplog.set_level("INFO")
+    depsearch.train(INPUTS / f"trains/{name}.conllu", system=system, preset="fast", epochs=1)
+    assert f"{message} are out of reach" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "cause"),
+    [
+        ("nine-columns", 12, "9 columns where 10 are needed"),
+        ("range-turned-into-date", 11, "`2-Jan` is not an ID"),
+        ("missing-blank-line", 8, "ID 1 where 6 was due: a blank line may be missing"),
+        ("latin-1", 2, "not UTF-8 text; save it as UTF-8"),
+    ],
+)
+def test_every_command_refuses_a_malformed_file(name, line, cause, model, tmp_path):
+    path = INPUTS / f"refused/{name}.conllu"
+    commands = ["train", "-o", tmp_path / "m"], ["parse", model], ["eval", CLEAN], ["show"]
+    for command in (*commands, ["analyze", model]):
+        message = refusal(*command, path)
+        assert f"{path}:{line}: {cause}" in message and message.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "cause"),
+    [
+        ("cycle", 13, "words 3 and 4 form a cycle"),
+        ("head-out-of-range", 14, "HEAD 9 in a sentence of 5 words"),
+    ],
+)
+def test_train_and_eval_refuse_what_is_no_tree(name, line, cause, tmp_path, caplog):
+    path, model = INPUTS / f"refused-by-train/{name}.conllu", tmp_path / "m"
+    for command in (["train", "-o", model], ["eval", CLEAN]):
+        assert f"{path}:{line} (sent_id b): {cause}" in refusal(*command, path)
+    assert not model.exists()
+    output_of("train", path, "-o", model, "--skip-invalid", *QUICK)
+    assert "Skipped 1 invalid sentence." in caplog.text and model.exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_other_encodings_are_named_and_not_guessed(encoding, model):
+    assert "not UTF-8" in refusal("parse", model, input=TEXT.encode(encoding))
+
+
+def test_a_bad_byte_far_into_a_file_is_placed_exactly(model):
+    assert "standard input:16001: " in refusal("parse", model, input=TEXT.encode() * 1000 + b"\xff")
+
+
+def test_standard_streams_are_utf8_in_any_locale(model):
+    locale = {"LC_ALL": "C", "PYTHONIOENCODING": "ascii", "PYTHONCOERCECLOCALE": "0"}
+    assert "café".encode() in run("parse", model, input=TEXT.encode(), env=locale).stdout
+    assert "café".encode() in run("show", "-", input=TEXT.encode(), env=locale).stdout
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("gz", gzip), ("xz", lzma)])
+def test_compressed_files(suffix, codec, model, tmp_path):
+    source, target = tmp_path / f"in.conllu.{suffix}", tmp_path / f"out.{suffix}"
+    source.write_bytes(codec.compress(TEXT.encode()))
+    assert_same_as_clean(source, model)
+    output_of("parse", model, source, "-o", target)
+    assert codec.decompress(target.read_bytes()).decode() == output_of("parse", model, CLEAN)
+    source.write_bytes(source.read_bytes()[:-20])
+    assert "cannot be read" in refusal("parse", model, source)
+
+
+def test_plain_text(model):
+    text = "\ufeffWe bought  warm bread .\r\n\r\n# 1 is\tmine\n"
+    parsed = output_of("parse", model, "--input-format", "text", input=text)
+    forms = [line.split("\t")[1] for line in parsed.split("\n") if "\t" in line]
+    assert forms == ["We", "bought", "warm", "bread", ".", "#", "1", "is", "mine"]
+    for line in ("Hello", "We bought bread .", "1 2 3", "a b c d e f g h i j"):
+        assert "--input-format text" in refusal("parse", model, input=line)
+    assert "is CoNLL-U" in refusal("parse", model, CLEAN, "--input-format", "text")
+
+
+def test_the_longest_sentences_are_taken_and_longer_ones_refused(model, tmp_path):
+    parsed = output_of("parse", model, "--input-format", "text", input="a dog , " * 6666 + "ran .")
+    (path := tmp_path / "long").write_text(parsed + parsed)
+    assert [heads.count(0) for heads in trees_in(path)] == [1, 1]
+    path.write_text(parsed[:-1] + f"{MAX_WORDS + 1}\tx" + "\t_" * 8)
+    assert "20,000 words" in refusal("parse", model, path)
+    assert "20,000 words" in refusal("parse", model, "--input-format", "text", input="a " * 20_001)
+    for length, code in ((2_000, 0), (2_001, 1)):
+        write(path, [sentence_of(range(length))])
+        result = call("train", path, "-o", tmp_path / "m", *QUICK)
+        assert result.exit_code == code and ("2,000 words" in result.stderr) == code
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("x" * 3 * reader.MAX_LINE, "a line of more than"),
+        ("#\n" * 60_000, "lines without a word"),
+        (("#" * 900_000 + "\n") * 13, "characters is past the limit"),
+    ],
+    ids=["line", "comments", "characters"],
+)
+def test_other_limits(text, limit, model):
+    assert limit in refusal("parse", model, input=text)
+
+
+PIECES = [b"\t", b"\n", b"\r", b" ", b"#", b'"', b"_", b"0", b"1", b"-", b".", b"\xff", b"\0"]
+EDITS = st.tuples(
+    st.integers(0, len(TEXT)),
+    st.integers(0, 12),
+    st.sampled_from([*PIECES, b"", "²٣\ufeff\u2028".encode(), b"9" * 5000]) | st.binary(max_size=4),
+)
+
+
+@settings(max_examples=500)
+@given(edits=st.lists(EDITS, min_size=1, max_size=4))
+def test_the_reader_returns_sentences_or_its_own_error(edits, parser, tmp_path_factory):
+    data, path = TEXT.encode(), tmp_path_factory.getbasetemp() / "fuzz.conllu"
+    for start, length, piece in edits:
+        data = data[:start] + piece + data[start + length :]
+    path.write_bytes(data)
+    try:
+        written = parser.to_conllu(list(read(path)), {})
+        list(map(heads_of, read(path)))
+    except DepsearchError as error:
+        assert str(path) in str(error)
+    else:
+        path.write_bytes(written)
+        assert all(is_tree(heads) for heads in trees_in(path) if heads)
