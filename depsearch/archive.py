@@ -8,6 +8,7 @@ SHA-256 of all that follows it.
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,17 @@ _OPENING = b'{"__metadata__":{"depsearch":"'
 _STAMP_AT = 8 + len(_OPENING)  # safetensors begins with its header's length
 _STAMP = re.compile(rb"([a-z]+) ([0-9]{1,6}) ([0-9]{16}) ([0-9a-f]{64})")
 _HEAD = 200
+
+
+def grouped(groups: Mapping[Any, Arrays]) -> Arrays:
+    """Several sets of arrays as one, since a file has no folders."""
+    return {f"{key}/{name}": a for key, arrays in groups.items() for name, a in arrays.items()}
+
+
+def group(arrays: Arrays, key: object) -> Arrays:
+    """One of the sets that were `grouped`."""
+    prefix = f"{key}/"
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
 def pack(kind: str, description: dict[str, Any], arrays: Arrays) -> bytes:

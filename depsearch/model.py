@@ -8,12 +8,12 @@ import numpy as np
 from depsearch import archive
 from depsearch.errors import DepsearchError
 from depsearch.files import PathLike, writing
+from depsearch.network.blueprint import Blueprint
 from depsearch.network.layer import Weights
-from depsearch.network.network import Blueprint, Network
+from depsearch.network.network import Network
 from depsearch.settings import Options, Sizes, resolve
 
 KIND = "model"
-_PRETRAINED = "source/"
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,16 @@ class Model:
     @staticmethod
     def from_bytes(data: bytes, name: str = KIND) -> "Model":
         saved, arrays = archive.unpack(KIND, data, name)
-        names = [key for key in arrays if key.startswith(_PRETRAINED)]
-        source_arrays = {key.removeprefix(_PRETRAINED): arrays.pop(key) for key in names}
         try:
             parts = saved["blueprint"]
             blueprint = Blueprint(**parts | {"sizes": Sizes(**parts["sizes"])})
             return Model(
-                Network(blueprint, full_precision(arrays)),
+                Network(blueprint, full_precision(archive.group(arrays, "weights"))),
                 resolve(saved["options"]),
                 saved["calibration"],
                 saved["record"],
                 saved["source"],
-                source_arrays,
+                archive.group(arrays, "source"),
             )
         except (LookupError, TypeError, ValueError):
             raise archive.altered(name) from None
@@ -63,8 +61,8 @@ class Model:
             "record": self.record,
             "source": self.source,
         }
-        source = {_PRETRAINED + name: array for name, array in self.source_arrays.items()}
-        return archive.pack(KIND, description, half_precision(self.network.weights) | source)
+        arrays = {"weights": half_precision(self.network.weights), "source": self.source_arrays}
+        return archive.pack(KIND, description, archive.grouped(arrays))
 
     def save(self, path: PathLike) -> None:
         with writing(path) as stream:

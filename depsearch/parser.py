@@ -1,24 +1,22 @@
 """Parser: load, save, parse."""
 
 import logging
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
 from depsearch import pretrained
 from depsearch.confidence import confidence
 from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, writing
+from depsearch.files import PathLike
 from depsearch.model import Model
 from depsearch.network.batches import Batch
 from depsearch.network.vocabulary import SLOTS, TAG_COLUMNS
-from depsearch.search.decode import Trees, decode
+from depsearch.search.decode import decode
 from depsearch.search.repair import Constraints
 from depsearch.settings import check
 from depsearch.threads import lazy_map, one_blas_thread, thread_count
@@ -54,6 +52,11 @@ class ParseOptions(TypedDict, total=False):
     keep_annotated: bool
 
 
+class Parsed(NamedTuple):
+    text: bytes
+    ignored: set[str]  # the tag columns whose values the model did not know
+
+
 class Parser:
     """A trained parser. It may be shared between threads, and pickled for other processes."""
 
@@ -63,8 +66,6 @@ class Parser:
         self.system = SYSTEMS[model.options["system"]]
         self.source = source or pretrained.restore(model.source, model.source_arrays)
         self.block_size = pretrained.block_size(model.source)
-        self.warnings: set[str] = set()
-        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, path: PathLike, encoder: str | None = None) -> "Parser":
@@ -92,6 +93,7 @@ class Parser:
         from depsearch.treebank.tokenlists import to_sentence, to_tokenlist
 
         check_options(options, self.model)
+        count = thread_count(threads)
         waiting: deque[Words] = deque()
 
         def rows() -> Iterator[Sentence]:
@@ -99,62 +101,60 @@ class Parser:
                 waiting.append(words)
                 yield to_sentence(words, number)
 
-        parsed = self._map(partial(self.annotate, options=options), rows(), threads)
-        return (to_tokenlist(waiting.popleft(), each) for each in chain.from_iterable(parsed))
+        def results() -> Iterator["TokenList"]:
+            warned: set[str] = set()
+            for block, ignored in lazy_map(
+                lambda block: (block, self.annotate(block, options)),
+                blocks(rows(), self.block_size),
+                count,
+            ):
+                warn_of_ignored(ignored, warned)
+                yield from (to_tokenlist(waiting.popleft(), sentence) for sentence in block)
 
-    def parse_to_file(
-        self,
-        sentences: Iterable[Sentence],
-        output: PathLike,
-        *,
-        threads: int | None = None,
-        **options: Unpack[ParseOptions],
-    ) -> None:
-        """Parse what `depsearch.treebank.read` yields, and write it as CoNLL-U."""
-        check_options(options, self.model)
-        with writing(output) as stream:
-            for text in self._map(partial(self.to_conllu, options=options), sentences, threads):
-                stream.write(text)
+        return results()
 
-    def to_conllu(self, block: list[Sentence], options: ParseOptions) -> bytes:
-        return "".join(map(str, self.annotate(block, options))).encode()
+    def to_conllu(self, passage: Iterable[Sentence], options: ParseOptions) -> Parsed:
+        ignored = self.annotate(block := list(passage), options)
+        return Parsed("".join(map(str, block)).encode(), ignored)
 
-    def annotate(
-        self, block: list[Sentence], options: ParseOptions, batch: Batch | None = None
-    ) -> list[Sentence]:
-        """Fill the cells of a block of sentences, in place. `batch` is theirs, if already made."""
-        if sentences := [sentence for sentence in block if sentence.words]:
+    def annotate(self, block: list[Sentence], options: ParseOptions) -> set[str]:
+        """Fill the cells of some sentences, in place, and name the columns that were ignored."""
+        if not (sentences := [sentence for sentence in block if sentence.words]):
+            return set()
+        constraints = None
+        if options.get("keep_annotated"):
             blueprint = self.network.blueprint
-            beam = options.get("beam") or self.model.options.get("beam", 1)
-            constraints = None
-            if options.get("keep_annotated"):
-                labels = set(blueprint.root_labels), set(blueprint.word_labels)
-                constraints = Constraints.of(sentences, *labels)
-            with one_blas_thread():
-                batch, tag = batch or self.batch_of(sentences), options.get("tag", False)
-                trees = decode(self.network, self.system, batch, beam, tag, constraints)
-                self._fill(_rows(sentences), trees, constraints, options)
-        return block
+            constraints = Constraints.of(sentences, blueprint.root_labels, blueprint.word_labels)
+        batch, ignored = self.batch_of(sentences)
+        self.fill(sentences, batch, options, constraints)
+        return ignored
 
-    def batch_of(self, sentences: list[Sentence]) -> Batch:
-        """The network's input. Tags from a scheme that the model does not know are left out."""
-        rows = _rows(sentences)
+    def batch_of(self, sentences: list[Sentence]) -> tuple[Batch, set[str]]:
+        """The network's input, less the columns whose tags are of a scheme that it never saw."""
+        rows, ignored = _rows(sentences), set()
         features = self.network.blueprint.vocabulary.encode(lambda i: map(itemgetter(i), rows))
         for name, column in TAG_COLUMNS.items():
-            known = np.count_nonzero(features[:, SLOTS[column].start])
+            known = int(np.count_nonzero(features[:, SLOTS[column].start]))
             if 2 * known < len(rows):
                 filled = len(rows) - list(map(itemgetter(column), rows)).count("_")
-                if 2 * known < filled:
+                if filled > max(2 * known, len(rows) // 4):
                     features[:, SLOTS[column]] = 0
-                    self._warn_once(
-                        f"Most {name} values are unknown to the model, and are ignored."
-                    )
+                    ignored.add(name)
         vectors = self.source([s.column(FORM) for s in sentences]) if self.source else None
-        return Batch(np.array([len(sentence.words) for sentence in sentences]), features, vectors)
+        lengths = np.array([len(sentence.words) for sentence in sentences])
+        return Batch(lengths, features, vectors), ignored
 
-    def _fill(
-        self, rows: list[list[str]], trees: Trees, kept: Constraints | None, options: ParseOptions
+    def fill(
+        self,
+        sentences: list[Sentence],
+        batch: Batch,
+        options: ParseOptions,
+        kept: Constraints | None = None,
     ) -> None:
+        """Parse a batch, and write the result into the rows of its sentences."""
+        beam, rows = options.get("beam") or self.model.options.get("beam", 1), _rows(sentences)
+        with one_blas_thread():
+            trees = decode(self.network, self.system, batch, beam, options.get("tag", False), kept)
         names = self.network.blueprint.labels
         labels = [names[label] for label in trees.labels.tolist()]
         if kept:
@@ -166,7 +166,7 @@ class Parser:
         if options.get("tag"):
             for row, tag in zip(rows, trees.tags.tolist(), strict=True):
                 if row[UPOS] == "_":
-                    row[UPOS] = self.network.tagger.upos[tag]
+                    row[UPOS] = self.network.upos[tag]
         if options.get("confidence"):
             probabilities = confidence(trees.evidence, self.model.calibration)
             if kept:
@@ -176,19 +176,11 @@ class Parser:
                 items = [item for item in items if not item.startswith(CONFIDENCE)]
                 row[MISC] = "|".join([*items, f"{CONFIDENCE}{probability:.3f}"])
 
-    def _map(
-        self,
-        function: Callable[[list[Sentence]], Any],
-        sentences: Iterable[Sentence],
-        threads: int | None,
-    ) -> Iterator[Any]:
-        return lazy_map(function, blocks(sentences, self.block_size), thread_count(threads))
 
-    def _warn_once(self, message: str) -> None:
-        with self._lock:
-            if message not in self.warnings:
-                self.warnings.add(message)
-                log.warning(message)
+def warn_of_ignored(columns: set[str], warned: set[str]) -> None:
+    for name in sorted(columns - warned):
+        log.warning(f"Most {name} values are unknown to the model, and are ignored.")
+    warned |= columns
 
 
 def check_options(options: ParseOptions, model: Model) -> None:
@@ -196,7 +188,7 @@ def check_options(options: ParseOptions, model: Model) -> None:
         raise DepsearchError(f"there is no parsing option {min(unknown)!r}")
     if options.get("beam") is not None:
         check("beam", options["beam"])
-    if options.get("tag") and not model.network.tagger.upos:
+    if options.get("tag") and not model.network.upos:
         raise DepsearchError("--tag needs a model that was trained with UPOS tags")
 
 

@@ -1,7 +1,7 @@
 """What a user can ask of training, and the presets. Light enough for `--help`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict, cast
 
 from depsearch.errors import DepsearchError
@@ -33,7 +33,7 @@ RANGES: dict[str, tuple[float, float]] = {
 DEFAULTS: dict[str, Any] = {"preset": "default", "system": "swap", "method": "lols", "seed": 1}
 # The options that apply to each method, with their defaults.
 METHOD_OPTIONS: dict[str, dict[str, Any]] = {
-    "lols": {"roll_in": "hybrid", "roll_out": "mixed", "prune": "gold", "loss": "expected-cost"},
+    "lols": {"roll_in": "hybrid", "roll_out": "learned", "prune": "gold", "loss": "expected-cost"},
     "dagger": {"loss": "log"},
     "static": {"loss": "log"},
     "searn": {"beta": 0.3, "prune": "gold", "loss": "expected-cost"},
@@ -59,6 +59,7 @@ class Sizes:
     heads: int
     moves: int
     labels: int
+    members: int = 1  # more make an ensemble
 
 
 @dataclass(frozen=True)
@@ -70,19 +71,20 @@ class Preset:
     batch: int
     rate: float
     dropout: float
-    weight_decay: float
 
     def epochs_for(self, words: int) -> int:
-        return max(4, round(self.epochs * min(1.5, (20_000 / words) ** 0.5)))
+        return max(4, round(self.epochs * min(2, (20_000 / words) ** 0.4)))
 
     def batch_for(self, words: int) -> int:
-        return max(50, round(self.batch * min(4, (words / 20_000) ** 0.5)))
+        return max(50, round(self.batch * min(4, (words / 20_000) ** 0.4)))
 
 
+_DEFAULT = Sizes(embedding=64, lstm=128, layers=3, heads=64, moves=64, labels=96)
+_FAST = Sizes(embedding=48, lstm=64, layers=2, heads=48, moves=32, labels=64)
 PRESETS = {
-    "fast": Preset(Sizes(48, 64, 2, 48, 32, 64), 40, 300, 0.007, 0.2, 0.1),
-    "default": Preset(Sizes(64, 128, 3, 64, 64, 96), 30, 320, 0.005, 0.3, 0.15),
-    "accurate": Preset(Sizes(96, 192, 3, 96, 64, 128), 150, 500, 0.003, 0.4, 0.05),
+    "fast": Preset(_FAST, epochs=36, batch=400, rate=0.007, dropout=0.15),
+    "default": Preset(_DEFAULT, epochs=50, batch=320, rate=0.005, dropout=0.3),
+    "accurate": Preset(replace(_DEFAULT, members=3), epochs=50, batch=320, rate=0.005, dropout=0.3),
 }
 
 

@@ -1,6 +1,7 @@
 """Running batches side by side, each on one BLAS thread."""
 
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -48,6 +49,20 @@ def lazy_map(
         return
     with ThreadPoolExecutor(threads) as pool:
         yield from in_order(lambda item: pool.submit(function, item), items, threads)
+
+
+def follow_parent() -> None:
+    """Make a worker process leave Ctrl-C to its parent, and die with it, even by `kill -9`."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @cache

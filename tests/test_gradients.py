@@ -7,10 +7,11 @@ from helpers import random_scorer, starting
 from depsearch.learning.losses import LOSSES, apply_loss
 from depsearch.network import lstm
 from depsearch.network.batches import Batch
+from depsearch.network.blueprint import Blueprint
 from depsearch.network.embeddings import add_sparse
 from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Dropout
-from depsearch.network.network import Blueprint, Network
+from depsearch.network.member import Member
 from depsearch.network.scorer import ScorerGradient, backprop_score, score
 from depsearch.network.vocabulary import SLOTS, TAGS
 from depsearch.settings import Sizes
@@ -45,8 +46,8 @@ def slope(loss, array, direction):
 @pytest.fixture(scope="module")
 def network():
     rng = np.random.default_rng(0)
-    shapes = Network(BLUEPRINT, {}, rng).weights
-    return Network(BLUEPRINT, {name: rng.normal(0, 0.5, w.shape) for name, w in shapes.items()})
+    shapes = Member(BLUEPRINT, {}, rng).weights
+    return Member(BLUEPRINT, {name: rng.normal(0, 0.5, w.shape) for name, w in shapes.items()})
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +138,7 @@ def test_losses(name, legal):
     ("name", "value"),
     [
         ("log", np.log(3 / 2)),
-        ("expected-cost", 1.4 * 2 / 3 + 0.3 * np.log(3 / 2)),
+        ("expected-cost", 2 / 3 + 0.05 * np.log(3 / 2)),
         ("csoaa", 2),
         ("hinge", 2),
         ("all-pairs", 4 * np.log(2)),

@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 import depsearch
 from depsearch import DepsearchError
 from depsearch.settings import CHOICES
-from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, read, reader
+from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, lines, read
 
 TEXT = CLEAN.read_text("utf-8")
 
@@ -220,7 +220,7 @@ def test_the_longest_sentences_are_taken_and_longer_ones_refused(model, tmp_path
 @pytest.mark.parametrize(
     ("text", "limit"),
     [
-        ("x" * 3 * reader.MAX_LINE, "a line of more than"),
+        ("x" * 3 * lines.MAX_LINE, "a line of more than"),
         ("#\n" * 60_000, "lines without a word"),
         (("#" * 900_000 + "\n") * 13, "characters is past the limit"),
     ],
@@ -246,7 +246,7 @@ def test_the_reader_returns_sentences_or_its_own_error(edits, parser, tmp_path_f
         data = data[:start] + piece + data[start + length :]
     path.write_bytes(data)
     try:
-        written = parser.to_conllu(list(read(path)), {})
+        written = parser.to_conllu(read(path), {}).text
         list(map(heads_of, read(path)))
     except DepsearchError as error:
         assert str(path) in str(error)

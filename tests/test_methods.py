@@ -110,7 +110,7 @@ def test_searn_rolls_in_and_out_with_its_mixture(monkeypatch):
     monkeypatch.setattr(method, "imitate", spy)
     run.finish()
     assert seen == {(0, 1, 1, False), (1, 0.5, 0.5, True), (2, 0.25, 0.25, True)}
-    assert (method.frozen[0].weights["moves.W"] != method.frozen[1].weights["moves.W"]).any()
+    assert (method.frozen[0].weights["0/moves.W"] != method.frozen[1].weights["0/moves.W"]).any()
 
 
 def teach(lesson, **options):
@@ -121,7 +121,7 @@ def teach(lesson, **options):
     context = SimpleNamespace(
         rng=np.random.default_rng(0),
         exercise=SimpleNamespace(batch=batch, sentences=np.arange(len(batch.lengths))),
-        network=SimpleNamespace(labeller=labeller),
+        member=SimpleNamespace(labeller=labeller),
         states=None,
     )
     method.teach(lesson, context)

@@ -23,7 +23,7 @@ def test_a_model_of_each_released_format_opens_whole(version):
 
 
 def test_the_file_is_plain_safetensors(model):
-    assert safetensors.numpy.load_file(model)["embeddings"].dtype == np.float16
+    assert safetensors.numpy.load_file(model)["weights/0/embeddings"].dtype == np.float16
 
 
 def flipped(data, position):

@@ -8,7 +8,7 @@ import pytest
 import depsearch
 from depsearch.learning.corpus import Treebank
 from depsearch.learning.diagnostics import out_of_reach
-from depsearch.network.network import Blueprint
+from depsearch.network.blueprint import Blueprint
 from depsearch.settings import PRESETS
 from depsearch.transitions import SYSTEMS
 from depsearch.treebank import MAX_WORDS, read

@@ -1,4 +1,3 @@
-from itertools import chain
 from typing import TYPE_CHECKING, Unpack
 
 import click
@@ -41,21 +40,14 @@ def parse(
 ) -> None:
     """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
     from depsearch.files import check_output
-    from depsearch.treebank import read, read_text
 
     if scheduler and threads:
         raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
     # CoNLL-U may be parsed in place, but text would be lost under its own parse.
     check_output(output, [model, *(inputs if input_format == "text" else ())])
-    paths = inputs or ["-"]
-    sentences = (
-        read_text(*paths) if input_format == "text" else chain.from_iterable(map(read, paths))
-    )
-    if scheduler:
-        from depsearch.cluster import parse_on_cluster
 
-        parse_on_cluster(scheduler, model, encoder, sentences, output, options)
-    else:
-        from depsearch.parser import Parser
+    from depsearch.corpora import parse_files
+    from depsearch.model import Model
 
-        Parser.load(model, encoder).parse_to_file(sentences, output, threads=threads, **options)
+    loaded = Model.load(model).with_encoder_at(encoder)
+    parse_files(loaded, inputs or ["-"], input_format, output, options, threads, scheduler)

@@ -24,14 +24,15 @@ def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[
 
     def study(block: list[Sentence]) -> list[Sentence]:
         heads = np.array([head for sentence in block for head in heads_of(sentence)], np.int32)
-        sentences = parser.batch_of(block)
+        sentences, _ = parser.batch_of(block)
         for batch, words in sentences.by_length():
             _, scorer = parser.network.read(batch)
             counts.append(count_errors(parser.system, scorer, batch.starts, heads[words]))
         parsed = list(map(copy, block))
         for sentence in parsed:
             sentence.words = list(map(list.copy, sentence.words))
-        return parser.annotate(parsed, {}, sentences)
+        parser.fill(parsed, sentences, {})
+        return parsed
 
     def gold_trees() -> Iterator[Sentence]:
         for sentence in read(gold):

@@ -19,7 +19,7 @@ def parsing_signatures(network: Network, system: System, sentences: Batch) -> In
     """Counts of the configurations in which greedy parsing has a choice."""
     signatures = Tally.empty().signatures
     for batch, _ in sentences.by_length():
-        tags, c = signature_tags(network, batch.features), allocate(batch.lengths[0])
+        tags, c = signature_tags(network.members[0], batch.features), allocate(batch.lengths[0])
         _count(system, network.read(batch)[1], batch.starts, tags, c, signatures)
     return signatures
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import multiprocessing
-import signal
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -16,7 +15,7 @@ from depsearch import __version__
 from depsearch.errors import DepsearchError
 from depsearch.files import PathLike, is_stream, reading, writing
 from depsearch.settings import Options, resolve
-from depsearch.threads import one_blas_thread, thread_count
+from depsearch.threads import follow_parent, one_blas_thread, thread_count
 from depsearch.treebank.folder import training_files
 
 log = logging.getLogger(__name__)
@@ -66,8 +65,7 @@ def run_grid(
     left = {paths[key]: key for key in grid if not paths[key].exists()}
     log.info(f"{len(grid) - len(left)} of {len(grid)} runs are done already.")
     context = multiprocessing.get_context("spawn")
-    ignore_ctrl_c = signal.SIGINT, signal.SIG_IGN  # this process stops the workers itself
-    with ProcessPoolExecutor(thread_count(threads), context, signal.signal, ignore_ctrl_c) as pool:
+    with ProcessPoolExecutor(thread_count(threads), context, follow_parent) as pool:
         others = set(multiprocessing.active_children())
         try:
             runs = {

@@ -1,6 +1,7 @@
 """The state of a training run after an epoch, from which it can go on as if never stopped."""
 
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 
 from depsearch import archive
@@ -47,8 +48,8 @@ def pack(identity: dict[str, str], learner: Learner, progress: Progress) -> byte
         "best_epoch": progress.best_epoch,
     }
     groups = _live(learner) | {"best": progress.best, "method": learner.method.state()}
-    arrays = {f"{group}/{name}": a for group, each in groups.items() for name, a in each.items()}
-    return archive.pack(KIND, description, arrays | {"signatures": progress.signatures})
+    arrays = archive.grouped(groups) | {"signatures": progress.signatures}
+    return archive.pack(KIND, description, arrays)
 
 
 def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
@@ -61,10 +62,7 @@ def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
                 " Repeat the first command, or leave out --resume to start afresh"
             )
 
-    def group(name: str) -> archive.Arrays:
-        prefix = f"{name}/"
-        return {k.removeprefix(prefix): a for k, a in arrays.items() if k.startswith(prefix)}
-
+    group = partial(archive.group, arrays)
     for name, live in _live(learner).items():
         for key, array in group(name).items():
             live[key][...] = array
@@ -75,4 +73,5 @@ def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
 
 
 def _live(learner: Learner) -> dict[str, archive.Arrays]:
-    return {"weights": learner.network.weights, "moments": learner.optimiser.moments}
+    moments = {i: optimiser.moments for i, optimiser in enumerate(learner.optimisers)}
+    return {"weights": learner.network.weights, "moments": archive.grouped(moments)}

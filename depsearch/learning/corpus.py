@@ -19,7 +19,7 @@ from depsearch.arrays import Bools, Floats, Ints, offsets
 from depsearch.errors import DepsearchError, TreeError
 from depsearch.files import PathLike, display_name
 from depsearch.network.batches import Batch, cut
-from depsearch.network.network import Blueprint
+from depsearch.network.blueprint import Blueprint
 from depsearch.network.tagger import tagger_outputs
 from depsearch.network.vocabulary import SLOTS, TAG_COLUMNS
 from depsearch.pretrained import Source

@@ -14,7 +14,8 @@ LOSSES = {name: number for number, name in enumerate(CHOICES["loss"])}
 LOG, EXPECTED_COST, CSOAA, HINGE, ALL_PAIRS = LOSSES.values()
 
 # Expected cost alone has no gradient where the policy is sure and wrong, so some log-loss is kept.
-COST_WEIGHT, LOG_WEIGHT = 1.4, 0.3
+# More does harm: it pushes hard towards a wild move whose one roll-out was lucky.
+LOG_WEIGHT = 0.05
 
 
 @helper
@@ -29,7 +30,7 @@ def apply_loss(kind: int, scores: Scores, costs: Floats, legal: int, d_scores: F
         return log_loss(scores, legal, right, 1.0, d_scores)
     if kind == EXPECTED_COST:
         loss = log_loss(scores, legal, right, LOG_WEIGHT, d_scores)
-        return loss + expected_cost(scores, costs, legal, COST_WEIGHT, d_scores)
+        return loss + expected_cost(scores, costs, legal, d_scores)
     if kind == CSOAA:
         return cost_regression(scores, costs, legal, d_scores)
     if kind == HINGE:
@@ -50,17 +51,15 @@ def log_loss(scores: Scores, legal: int, right: int, weight: float, d_scores: Fl
 
 
 @helper
-def expected_cost(
-    scores: Scores, costs: Floats, legal: int, weight: float, d_scores: Floats
-) -> float:
+def expected_cost(scores: Scores, costs: Floats, legal: int, d_scores: Floats) -> float:
     normaliser, mean = log_partition(scores, legal), 0.0
     for move in range(MOVES):
         if has(legal, move):
             mean += math.exp(scores[move] - normaliser) * costs[move]
     for move in range(MOVES):
         if has(legal, move):
-            d_scores[move] += weight * math.exp(scores[move] - normaliser) * (costs[move] - mean)
-    return weight * mean
+            d_scores[move] += math.exp(scores[move] - normaliser) * (costs[move] - mean)
+    return mean
 
 
 @helper

@@ -24,7 +24,8 @@ from depsearch.learning.diagnostics import Dev, out_of_reach
 from depsearch.learning.learner import Learner
 from depsearch.learning.lesson import CANDIDATES, CONFIGURATIONS, COVERED, LOSS
 from depsearch.model import Model, full_precision, half_precision
-from depsearch.network.network import Blueprint, Network
+from depsearch.network.blueprint import Blueprint
+from depsearch.network.network import Network
 from depsearch.parser import Parser
 from depsearch.settings import MAX_TRAINING_WORDS, PRESETS, Options, flag, resolve
 from depsearch.threads import one_blas_thread, thread_count
@@ -132,7 +133,7 @@ class Run:
 
     def finish(self, saves_at: Path | None = None) -> Parser:
         """Run the epochs that are left, with a checkpoint after each."""
-        words, epochs = len(self.learner.corpus.heads), self.options["epochs"]
+        words, epochs = self.learner.words, self.options["epochs"]
         done = len(self.progress.history)
         saving: Future[None] | None = None
         with (
@@ -161,7 +162,7 @@ class Run:
         learner, progress = self.learner, self.progress
         began = clock()
         totals, signatures = learner.epoch(number, pool, bar.update)
-        seconds, words = clock() - began, len(learner.corpus.heads)
+        seconds, words = clock() - began, learner.words
         if not all(
             -6e4 < w.min() <= w.max() < 6e4 for w in learner.network.weights.values() if w.size
         ):
@@ -187,7 +188,7 @@ class Run:
         self._report(epoch)  # an epoch that was reported can be resumed from
 
     def _report(self, epoch: Epoch) -> None:
-        epochs, words = self.options["epochs"], len(self.learner.corpus.heads)
+        epochs, words = self.options["epochs"], self.learner.words
         dev = "" if epoch.las is None else f"  dev UAS {epoch.uas:5.2f} LAS {epoch.las:5.2f}"
         log.info(
             f"epoch {epoch.number:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.3f}{dev}"

@@ -1,51 +1,17 @@
-"""The layers, put together."""
+"""A network is one member, or an ensemble of several that were trained apart and parse as one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
 
-from depsearch.arrays import Floats
+from depsearch.archive import group, grouped
+from depsearch.arrays import Floats, Ints
 from depsearch.network.batches import Batch
-from depsearch.network.embeddings import Embeddings
-from depsearch.network.head_selection import HeadSelection
-from depsearch.network.labeller import Labeller
-from depsearch.network.layer import (
-    SPECIAL_ROWS,
-    Dropout,
-    Gradients,
-    Linear,
-    Store,
-    Weights,
-)
-from depsearch.network.lstm import BiLSTM
-from depsearch.network.scorer import MoveScorer, Scorer
-from depsearch.network.tagger import Tagger
-from depsearch.network.vocabulary import Vocabulary
-from depsearch.settings import Sizes
-
-NO_DROPOUT = Dropout()
-RECURRENT_DROPOUT = 0.2
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    """All that makes a network, but for its weights."""
-
-    sizes: Sizes
-    features: list[str] = field(default_factory=lambda: [""])
-    tags: list[int] = field(default_factory=list)  # the features that the tagger predicts
-    labels: list[str] = field(default_factory=list)
-    root_labels: list[str] = field(default_factory=list)  # seen on an arc from the root
-    word_labels: list[str] = field(default_factory=list)  # seen on any other arc
-    # Each pretrained dimension's mean and standard deviation on the training words.
-    vector_mean: list[float] = field(default_factory=list)
-    vector_spread: list[float] = field(default_factory=list)
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.features)
+from depsearch.network.blueprint import Blueprint
+from depsearch.network.labeller import Arcs
+from depsearch.network.layer import SPECIAL_ROWS, Weights
+from depsearch.network.member import Member
+from depsearch.network.scorer import Scorer, combine
 
 
 class Network:
@@ -54,64 +20,32 @@ class Network:
     ) -> None:
         """With `rng`, weights that are missing or too small are filled up at random."""
         self.blueprint = blueprint
-        store, sizes = Store(weights, rng), blueprint.sizes
-        inputs, width = 2 * sizes.embedding, 2 * sizes.lstm
-        self.embeddings = Embeddings(store, len(blueprint.features), sizes.embedding)
-        self.pretrained = None
-        self.mean, self.spread = np.array([blueprint.vector_mean, blueprint.vector_spread], "f")
-        if len(self.mean):
-            self.pretrained = Linear(store, "pretrained", len(self.mean), width, gain=0.3)
-            inputs += width
-        self.layers = [
-            BiLSTM(store, f"lstm{i}", width if i else inputs, sizes.lstm)
-            for i in range(sizes.layers)
+        self.members = [
+            Member(blueprint, group(weights, i), rng) for i in range(blueprint.sizes.members)
         ]
-        self.special = store("special", (SPECIAL_ROWS, width), 0.1)
-        self.heads = HeadSelection(store, width, sizes.heads)
-        self.moves = MoveScorer(store, width, sizes.moves)
-        seen = [set(blueprint.word_labels), set(blueprint.root_labels)]
-        legal = np.array([[label in there for label in blueprint.labels] for there in seen])
-        self.labeller = Labeller(store, width, sizes.labels, legal)
-        self.tagger = Tagger(store, width, blueprint.vocabulary, blueprint.tags)
-        self.weights = store.weights
+        self.weights = grouped({i: member.weights for i, member in enumerate(self.members)})
+        self.upos = self.members[0].tagger.upos
 
-    def encode(
-        self, batch: Batch, dropout: Dropout = NO_DROPOUT
-    ) -> tuple[Floats, Callable[[Floats, Gradients], None]]:
-        """[special rows + words, width] states in context."""
-        X, backprop_embeddings = self.embeddings(batch.features)
-        embedded = X.shape[1]
-        if self.pretrained:
-            assert batch.vectors is not None
-            vectors, _ = dropout((batch.vectors - self.mean) / self.spread, batch.lengths)
-            projected, backprop_pretrained = self.pretrained(vectors)
-            X = np.concatenate([X, projected], axis=1)
-        tape = []
-        for depth, layer in enumerate(self.layers):
-            dropped, undo_dropout = dropout(X, batch.lengths)
-            Y, backprop_layer = layer(
-                dropped, batch.starts, dropout._replace(rate=RECURRENT_DROPOUT)
-            )
-            # Residual, but not around the first layer: a path from the words themselves overfits.
-            X = X + Y if depth else Y
-            if dropout.rng:  # parsing would hold every layer's gates for nothing
-                tape.append((depth, backprop_layer, undo_dropout))
-        X, undo_last_dropout = dropout(X, batch.lengths)
+    def read(self, batch: Batch) -> tuple[list[Floats], Scorer]:
+        """Each member's states for a batch, and their joint scorer."""
+        states = [member.encode(batch)[0] for member in self.members]
+        pairs = list(zip(self.members, states, strict=True))
+        odds = _mean([member.heads(own, batch.starts)[0] for member, own in pairs])
+        return states, combine([member.moves(own, odds, batch.starts)[0] for member, own in pairs])
 
-        def backprop(d_states: Floats, gradients: Gradients) -> None:
-            gradients[self.special.name] = d_states[:SPECIAL_ROWS]
-            dX = undo_last_dropout(d_states[SPECIAL_ROWS:])
-            for depth, backprop_layer, undo_dropout in reversed(tape):
-                through = undo_dropout(backprop_layer(dX, gradients))
-                dX = dX + through if depth else through
-            if self.pretrained:
-                backprop_pretrained(dX[:, embedded:], gradients)
-            backprop_embeddings(np.ascontiguousarray(dX[:, :embedded]), gradients)
+    def label(self, states: list[Floats], arcs: Arcs) -> Floats:
+        """[arcs, labels] probabilities."""
+        pairs = zip(self.members, states, strict=True)
+        return _mean([member.labeller(own, arcs)[0] for member, own in pairs])
 
-        return np.concatenate([self.special.value, X]), backprop
+    def tag(self, states: list[Floats]) -> Ints:
+        """For each word, its place in `self.upos`."""
+        pairs = zip(self.members, states, strict=True)
+        scores = _mean([member.tagger(own[SPECIAL_ROWS:]) for member, own in pairs])
+        best: Ints = scores.argmax(axis=1)
+        return best
 
-    def read(self, batch: Batch) -> tuple[Floats, Scorer]:
-        """The states of a batch and its scorer, for parsing."""
-        states, _ = self.encode(batch)
-        odds, _ = self.heads(states, batch.starts)
-        return states, self.moves(states, odds, batch.starts)[0]
+
+def _mean(arrays: Sequence[Floats]) -> Floats:
+    mean: Floats = np.mean(arrays, axis=0) if len(arrays) > 1 else arrays[0]
+    return mean

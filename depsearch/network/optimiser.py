@@ -10,13 +10,14 @@ from depsearch.network.embeddings import SparseGradient, add_sparse
 from depsearch.network.layer import Gradients, Weights
 
 FRESH_MEAN, FRESH_SQUARE = np.float32(1 - 0.9), np.float32(1 - 0.95)  # one less Adam's betas
+WEIGHT_DECAY = 0.15  # but for the embeddings, which it harms
 EPSILON = np.float32(1e-6)
 TINY = np.float32(1e-15)  # keeps idle moments from decaying into denormals, which are slow
 
 
 class Optimiser:
-    def __init__(self, weights: Weights, decay: float) -> None:
-        self.weights, self.decay = weights, decay
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
         self.moments = {name: np.zeros((2, *w.shape), w.dtype) for name, w in weights.items()}
         self._dense = np.zeros_like(weights["embeddings"])
 
@@ -41,7 +42,7 @@ class Optimiser:
             else:
                 for other in more:
                     gradient += other
-                weight, rows, decay = weight.reshape(1, -1), np.zeros(1, np.intp), self.decay
+                weight, rows, decay = weight.reshape(1, -1), np.zeros(1, np.intp), WEIGHT_DECAY
             moments = self.moments[name].reshape(2, *weight.shape)
             _adam(weight, gradient.reshape(weight.shape), moments, rows, rate, decay)
 

@@ -64,6 +64,16 @@ class MoveScorer:
         return Scorer(rows, self.weights.value, odds, outlook), backprop
 
 
+def combine(scorers: list[Scorer]) -> Scorer:
+    """The mean of scorers that share their odds: their hidden layers, side by side."""
+    if len(scorers) == 1:
+        return scorers[0]
+    rows = np.concatenate([scorer.rows for scorer in scorers], axis=-1)
+    weights = np.concatenate([scorer.weights for scorer in scorers], axis=-1)
+    weights[CUES:] /= len(scorers)
+    return scorers[0]._replace(rows=rows, weights=weights)
+
+
 @kernel
 def _look_ahead(odds: Floats, starts: Ints, outlook: Floats) -> None:
     for i in range(len(starts) - 1):

@@ -35,10 +35,9 @@ class Tagger:
         self.weights[self.upos_columns] = UPOS_WEIGHT
         self.upos = [vocabulary.features[number][1:] for number in upos]
 
-    def __call__(self, states: Floats) -> Ints:
-        """For each word, its place in `self.upos`."""
-        best: Ints = self.output(states)[0][:, self.upos_columns].argmax(axis=1)
-        return best
+    def __call__(self, states: Floats) -> Floats:
+        """[words, tags] scores, in the order of `self.upos`."""
+        return self.output(states)[0][:, self.upos_columns]
 
     def learn(
         self, states: Floats, features: Ints, hidden: Bools, gradients: Gradients

@@ -5,10 +5,9 @@ the same to the network, and one model serves input with any of the tag columns.
 """
 
 import re
-import struct
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -57,7 +56,7 @@ class Vocabulary:
     def __init__(self, features: Sequence[str] = ("",)) -> None:
         self.features = list(features)
         self.numbers = {feature: number for number, feature in enumerate(features)}
-        self._slots = {column: self._cached_slots(column) for column in SLOTS}
+        self._caches = {column: _SlotCache(column, self.numbers) for column in SLOTS}
 
     def extended(self, columns: dict[int, list[str]]) -> "Vocabulary":
         """With the features of a treebank added. Those seen once stand in for unseen ones."""
@@ -79,22 +78,26 @@ class Vocabulary:
 
     def encode(self, column_of: Callable[[int], Iterable[str]]) -> Ints:
         """[words, slots] feature numbers."""
+        # Joining cached bytes builds the array without a Python step for each word.
         parts = [
-            np.frombuffer(b"".join(map(self._slots[column], column_of(column))), np.int32).reshape(
-                -1, slots.stop - slots.start
-            )
-            for column, slots in SLOTS.items()
+            np.frombuffer(b"".join(map(cache.__getitem__, column_of(column))), cache.row)
+            for column, cache in self._caches.items()
         ]
         return np.concatenate(parts, axis=1)
 
-    def _cached_slots(self, column: int) -> Callable[[str], bytes]:
-        # Joining cached bytes builds the array without a Python step for each word.
-        width = SLOTS[column].stop - SLOTS[column].start
-        pack, number = struct.Struct(f"{width}i").pack, self.numbers.get
 
-        @lru_cache(CACHED_VALUES)
-        def slots(cell: str) -> bytes:
-            numbers = [number(feature, 0) for feature in features_of(column, cell)]
-            return pack(*numbers, *[0] * (width - len(numbers)))
+class _SlotCache(dict[str, bytes]):
+    """The packed feature numbers of a column's values."""
 
-        return slots
+    def __init__(self, column: int, numbers: dict[str, int]) -> None:
+        self.column, self.numbers = column, numbers
+        self.width = SLOTS[column].stop - SLOTS[column].start
+        self.row = np.dtype((np.int32, (self.width,)))
+
+    def __missing__(self, cell: str) -> bytes:
+        if len(self) >= CACHED_VALUES:
+            self.clear()
+        numbers = [self.numbers.get(feature, 0) for feature in features_of(self.column, cell)]
+        packed = array("i", numbers).tobytes().ljust(self.row.itemsize, b"\0")
+        self[cell] = packed
+        return packed

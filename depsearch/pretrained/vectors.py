@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from depsearch.errors import DepsearchError
 from depsearch.files import PathLike
 from depsearch.network.vocabulary import CACHED_VALUES
 from depsearch.treebank import normalise
-from depsearch.treebank.reader import numbered_lines
+from depsearch.treebank.lines import BOM, chunks, numbered
 
 # Such files list words by frequency. Past this many, only the training words are kept.
 MAX_WORDS = 200_000
@@ -39,7 +39,8 @@ class WordVectors:
         needed = {spelling for form in set(forms) for spelling in _spellings(form)}
         vectors: dict[str, Floats] = {}
         width = promised = count = 0
-        for number, line in numbered_lines(path):
+        for number, line in chain.from_iterable(starmap(numbered, chunks(path))):
+            line = line.lstrip(BOM)
             cells = line.replace("\t", " ").strip(" ").split(" ", 1 if width else -1)
             if not width and len(cells) == 2 and all(map(str.isdecimal, cells)):
                 promised, width = map(int, cells)

@@ -8,7 +8,6 @@ from depsearch.arrays import Floats, Ints
 from depsearch.network.batches import Batch
 from depsearch.network.head_selection import odds_of
 from depsearch.network.labeller import Arcs
-from depsearch.network.layer import SPECIAL_ROWS
 from depsearch.network.network import Network
 from depsearch.search.beam import beam_search
 from depsearch.search.greedy import greedy_search
@@ -46,10 +45,10 @@ def decode(
         else:
             found = greedy_search(system, scorer, batch.starts)
         arcs = Arcs.of(batch, found)
-        probabilities, _ = network.labeller(states, arcs)
+        probabilities = network.label(states, arcs)
         heads[words], labels[words] = found, probabilities.argmax(axis=1)
         evidence[words, 0] = odds_of(scorer.odds, arcs)
         evidence[words, 1] = probabilities[np.arange(len(words)), labels[words]]
         if tag:
-            tags[words] = network.tagger(states[SPECIAL_ROWS:])
+            tags[words] = network.tag(states)
     return Trees(heads, labels, tags, evidence)

@@ -1,7 +1,7 @@
 """CoNLL-U in and out, and the trees in it."""
 
 from depsearch.treebank.folder import find_split
-from depsearch.treebank.reader import read, read_text
+from depsearch.treebank.reader import read
 from depsearch.treebank.sentence import (
     DEPREL,
     FEATS,
@@ -41,5 +41,4 @@ __all__ = [
     "nonprojective",
     "normalise",
     "read",
-    "read_text",
 ]

@@ -11,6 +11,7 @@ from depsearch.learning.exercises import Exercise
 from depsearch.learning.imitation import Plan, imitate, static_plan
 from depsearch.learning.lesson import Lesson
 from depsearch.learning.losses import CSOAA, HINGE, LOG, LOSSES
+from depsearch.network.member import Member
 from depsearch.network.network import Network
 from depsearch.network.scorer import Scorer
 from depsearch.settings import Options
@@ -21,15 +22,13 @@ class Context(NamedTuple):
     """What goes with a lesson, but cannot enter compiled code."""
 
     exercise: Exercise
-    network: Network
+    member: Member
     states: Floats
     rng: np.random.Generator
 
 
 class Method(ABC):
-    warm_share = (
-        0.0  # of the epochs, trained statically: a policy that knows nothing explores badly
-    )
+    warm_share = 0.0  # of the epochs, since a policy that knows nothing explores badly
     learns_built_arcs = False  # whether the labeller also learns on the arcs of `lesson.built`
 
     def __init__(self, options: Options) -> None:
@@ -47,9 +46,12 @@ class Method(ABC):
         if self.epoch < self.warm_epochs:
             # Scores that are margins or costs cannot start out as log-probabilities.
             loss = self.loss if self.loss in (CSOAA, HINGE) else LOG
-            self.imitate(static_plan(loss), lesson, context)
+            self.imitate(self.warm_plan(loss), lesson, context)
         else:
             self.explore(lesson, context)
+
+    def warm_plan(self, loss: int) -> Plan:
+        return static_plan(loss)
 
     @abstractmethod
     def explore(self, lesson: Lesson, context: Context) -> None:
@@ -65,7 +67,7 @@ class Method(ABC):
     ) -> None:
         """By default, on all sentences, and acting with the scorer that learns."""
         sentences = np.arange(len(lesson.starts) - 1) if sentences is None else sentences
-        labels, seed = context.network.labeller.legal, seed_from(context.rng)
+        labels, seed = context.member.labeller.legal, seed_from(context.rng)
         imitate(self.system, lesson, actor or lesson.scorer, plan, sentences, labels, seed)
 
     def state(self) -> Arrays:

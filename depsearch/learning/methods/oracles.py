@@ -19,7 +19,7 @@ class Static(Method):
 class Dagger(Method):
     """After Goldberg and Nivre (2012), exploring by sampling the policy."""
 
-    warm_share = 1 / 3
+    warm_share = 0.25
 
     def explore(self, lesson: Lesson, context: Context) -> None:
         self.imitate(dagger_plan(self.loss), lesson, context)

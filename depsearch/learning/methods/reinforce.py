@@ -126,7 +126,7 @@ def first_of_its_kind(derivations: Ints, starts: Ints) -> Bools:
 def _well_labelled(lesson: Lesson, context: Context) -> Bools:
     """Whether each word would get its gold label, once it has its gold head."""
     arcs = Arcs.of(context.exercise.batch, lesson.heads.clip(min=ROOT))
-    labels = context.network.labeller(context.states, arcs)[0].argmax(axis=1)
+    labels = context.member.labeller(context.states, arcs)[0].argmax(axis=1)
     well_labelled: Bools = (labels == lesson.labels) | (lesson.labels == UNKNOWN)
     return well_labelled
 

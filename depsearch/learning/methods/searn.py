@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from depsearch.archive import Arrays
+from depsearch.archive import Arrays, group, grouped
 from depsearch.arrays import Floats
 from depsearch.learning.imitation import ROLL_OUT, Plan
 from depsearch.learning.lesson import Lesson
@@ -48,14 +48,8 @@ class Searn(Method):
         self.imitate(plan, lesson, context, actor=actor)
 
     def state(self) -> Arrays:
-        return {
-            f"{i}/{name}": weight
-            for i, network in enumerate(self.frozen)
-            for name, weight in network.weights.items()
-        }
+        return grouped({i: network.weights for i, network in enumerate(self.frozen)})
 
     def restore(self, state: Arrays, network: Network) -> None:
-        self.frozen = [
-            Network(network.blueprint, {name: state[f"{i}/{name}"] for name in network.weights})
-            for i in range(len(state) // len(network.weights))
-        ]
+        count = len(state) // len(network.weights)
+        self.frozen = [Network(network.blueprint, group(state, i)) for i in range(count)]

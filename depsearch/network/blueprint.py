@@ -1,0 +1,26 @@
+"""What a network is built from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from depsearch.network.vocabulary import Vocabulary
+from depsearch.settings import Sizes
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that makes a network, but for its weights."""
+
+    sizes: Sizes
+    features: list[str] = field(default_factory=lambda: [""])
+    tags: list[int] = field(default_factory=list)  # the features that the tagger predicts
+    labels: list[str] = field(default_factory=list)
+    root_labels: list[str] = field(default_factory=list)  # seen on an arc from the root
+    word_labels: list[str] = field(default_factory=list)  # seen on any other arc
+    # Each pretrained dimension's mean and standard deviation on the training words.
+    vector_mean: list[float] = field(default_factory=list)
+    vector_spread: list[float] = field(default_factory=list)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.features)

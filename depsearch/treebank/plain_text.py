@@ -1,0 +1,39 @@
+"""Text with one sentence a line, and spaces between its words."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from depsearch.errors import DepsearchError
+from depsearch.files import PathLike, display_name
+from depsearch.treebank.lines import BOM, chunks, numbered
+from depsearch.treebank.sentence import COLUMNS, Sentence
+
+
+@dataclass(frozen=True)
+class TextPassage:
+    source: str
+    line: int
+    text: str
+    earlier_lines: int  # of other files; a sent_id is a line's number in all the input
+
+    def __iter__(self) -> Iterator[Sentence]:
+        for number, line in numbered(self.line, self.text):
+            line = line.lstrip(BOM)
+            if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
+                raise DepsearchError(f"{self.source}:{number}: is CoNLL-U, not plain text")
+            if forms := line.split():
+                sentence = Sentence.of_forms(self.source, number, forms)
+                sentence.others = [
+                    (0, f"# sent_id = {self.earlier_lines + number}"),
+                    (0, f"# text = {' '.join(forms)}"),
+                ]
+                yield sentence
+
+
+def text_passages(paths: Iterable[PathLike]) -> Iterator[TextPassage]:
+    lines = 0
+    for path in paths:
+        earlier = lines
+        for first, text in chunks(path):
+            lines += text.count("\n")
+            yield TextPassage(display_name(path), first, text, earlier)
