@@ -11,7 +11,7 @@ import numpy as np
 from depsearch.arrays import Bools, Floats
 
 # For models without a dev file: fitted on the dev files of other treebanks (docs/architecture.md).
-PRIOR = [0.0, 0.3, -0.4, 0.3, -0.4]
+PRIOR = [-0.4, 0.26, -0.43, 2.28, -0.07]
 _PULL = 5.0  # towards the prior, which lets a tiny dev file do no harm
 
 

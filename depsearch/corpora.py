@@ -5,7 +5,6 @@ passages hang on the input alone, so the output is the same wherever they are pa
 """
 
 import multiprocessing
-import os
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor

@@ -17,7 +17,11 @@ from depsearch.errors import DepsearchError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
-_CODECS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open}
+_CODECS: dict[str, Callable[..., Any]] = {
+    # No name or time in the header, and gzip's usual level, since Python's is several times slower.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".xz": lzma.open,
+}
 
 
 def display_name(path: PathLike) -> str:

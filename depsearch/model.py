@@ -1,5 +1,6 @@
 """What a model file holds."""
 
+import os
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -51,7 +52,7 @@ class Model:
             return self
         if "encoder" not in self.source:
             raise DepsearchError("--encoder does not apply: this model was trained without one")
-        return replace(self, source=self.source | {"encoder": encoder})
+        return replace(self, source=self.source | {"encoder": os.fspath(encoder)})
 
     def to_bytes(self) -> bytes:
         description = {
@@ -69,10 +70,14 @@ class Model:
             stream.write(self.to_bytes())
 
 
+def is_storable(weights: Weights) -> bool:
+    """Whether every weight is finite, and will still be in half precision."""
+    largest = np.finfo(np.float16).max
+    return all(np.abs(weight).max(initial=0) <= largest for weight in weights.values())
+
+
 def half_precision(weights: Weights) -> Weights:
-    """Weights as they are stored. One that is too large to store becomes infinite."""
-    with np.errstate(over="ignore"):
-        return {name: weight.astype(np.float16) for name, weight in weights.items()}
+    return {name: weight.astype(np.float16) for name, weight in weights.items()}
 
 
 def full_precision(weights: Weights) -> Weights:

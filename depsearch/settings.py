@@ -1,5 +1,6 @@
 """What a user can ask of training, and the presets. Light enough for `--help`."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict, cast
@@ -83,8 +84,8 @@ _DEFAULT = Sizes(embedding=64, lstm=128, layers=3, heads=64, moves=64, labels=96
 _FAST = Sizes(embedding=48, lstm=64, layers=2, heads=48, moves=32, labels=64)
 PRESETS = {
     "fast": Preset(_FAST, epochs=36, batch=400, rate=0.007, dropout=0.15),
-    "default": Preset(_DEFAULT, epochs=50, batch=320, rate=0.005, dropout=0.3),
-    "accurate": Preset(replace(_DEFAULT, members=3), epochs=50, batch=320, rate=0.005, dropout=0.3),
+    "default": Preset(_DEFAULT, epochs=44, batch=320, rate=0.005, dropout=0.3),
+    "accurate": Preset(replace(_DEFAULT, members=3), epochs=38, batch=320, rate=0.005, dropout=0.3),
 }
 
 
@@ -115,6 +116,7 @@ class Options(TypedDict, total=False):
 def resolve(given: Mapping[str, Any]) -> Options:
     """Check options, and add the defaults of all but `epochs`, which follows the treebank."""
     given = {name: value for name, value in given.items() if value is not None}
+    given |= {name: os.fspath(given[name]) for name in given.keys() & {"encoder", "vectors"}}
     for name, value in given.items():
         check(name, value)
     method = given.get("method", DEFAULTS["method"])

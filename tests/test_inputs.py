@@ -24,7 +24,7 @@ from hypothesis import strategies as st
 import depsearch
 from depsearch import DepsearchError
 from depsearch.settings import CHOICES
-from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, lines, read
+from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, lines, read, reader
 
 TEXT = CLEAN.read_text("utf-8")
 
@@ -64,6 +64,9 @@ SAME_KINDS = {
     "blank after comments": TEXT.replace("early.\n", "early.\n\n"),
     "quoted header": '"ID"\t"FORM"\t"LEMMA"\n' + TEXT,
     "quoted comment": TEXT.replace("# sent_id = a", '"# sent_id = a"' + "\t" * 9),
+    "all cells quoted": "".join(
+        '"' + '"\t"'.join((line.split("\t") + [""] * 9)[:10]) + '"\n' for line in TEXT.split("\n")
+    ),
     "heads as floats": TEXT.replace("\t3\t", "\t3.0\t"),
     "spaces in labels": TEXT.replace("\tnsubj\t", "\tnsubj \t"),
     "BOM on a blank line": "\ufeff\n" + TEXT,
@@ -87,6 +90,19 @@ def test_a_spreadsheets_quotes_come_off_and_no_others(tmp_path):
     assert sentence.others == [(0, '# text = ", a')] and sentence.column(FORM) == ['"']
     path.write_text(row)
     assert next(read(path)).column(FORM) == ['""""']
+
+
+def test_a_header_that_shows_another_order_of_columns_is_refused(model):
+    header = "ID FORM UPOS LEMMA XPOS FEATS HEAD DEPREL DEPS MISC\n".replace(" ", "\t")
+    assert ":1: the columns must come in the order" in refusal("parse", model, input=header + TEXT)
+
+
+@pytest.mark.parametrize("kind", ["blank after comments", "all cells quoted", "trailing tab"])
+def test_passages_of_a_long_file_hold_the_same_sentences_and_lines(kind, tmp_path):
+    (path := tmp_path / "in").write_text(text := SAME_KINDS[kind] * 500, "utf-8")
+    passages = list(reader.passages(path, 1_000))
+    whole = reader.Passage(str(path), 1, text, passages[0].from_spreadsheet)
+    assert len(passages) > 4 and [s for passage in passages for s in passage] == list(whole)
 
 
 def test_comments_that_end_a_file_are_kept(model):

@@ -22,7 +22,7 @@ from depsearch.learning.lesson import COVERED, LOSS, replay
 from depsearch.learning.methods import METHODS, reinforce
 from depsearch.learning.methods.beam import EARLY, LATEST, MAX_VIOLATION, update_step
 from depsearch.learning.methods.searn import mixture
-from depsearch.learning.training import Run
+from depsearch.learning.run import Run
 from depsearch.network.scorer import CUES
 from depsearch.search.beam import WAIT
 from depsearch.search.greedy import greedy_search

@@ -109,6 +109,7 @@ def test_an_output_that_is_an_input_is_refused(model, tmp_path):
     for command in (
         ["train", treebank, "-o", alias],
         ["train", tmp_path, "-o", treebank],
+        ["train", CLEAN, "-o", treebank],
         ["train", CLEAN, "--dev", treebank, "-o", treebank],
         ["train", CLEAN, "--init", model, "-o", model],
         ["parse", model, CLEAN, "-o", model],

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from depsearch.evaluation.alignment import align
+from depsearch.evaluation.alignment import align, in_step
 from depsearch.evaluation.breakdown import by_quarter
 from depsearch.evaluation.scores import percent, scores_of
 from depsearch.experiments.propagation import count_errors
@@ -16,7 +16,7 @@ from depsearch.files import PathLike
 from depsearch.parser import Parser
 from depsearch.settings import MAX_TRAINING_WORDS
 from depsearch.threads import lazy_map, one_blas_thread, thread_count
-from depsearch.treebank import Sentence, blocks, heads_of, read
+from depsearch.treebank import Sentence, blocks, heads_of
 
 
 def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[str, Any]:
@@ -35,10 +35,9 @@ def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[
         return parsed
 
     def gold_trees() -> Iterator[Sentence]:
-        for sentence in read(gold):
+        for (sentence,) in in_step(gold):
             sentence.check_length(MAX_TRAINING_WORDS, "analysis")
-            if sentence.words:
-                yield sentence
+            yield sentence
 
     reference, to_parse = tee(gold_trees())
     with one_blas_thread():

@@ -105,7 +105,7 @@ def _digest(path: PathLike) -> str:
 def _run(train_files: Sequence[PathLike], dev: PathLike, options: Options) -> dict[str, Any]:
     from depsearch.experiments.analysis import analyze
     from depsearch.experiments.bias import divergence, parsing_signatures
-    from depsearch.learning.training import Run
+    from depsearch.learning.run import Run
 
     run = Run(train_files, [dev], options, threads=1)
     parser = run.finish()

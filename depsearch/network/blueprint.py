@@ -1,8 +1,11 @@
 """What a network is built from."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
+from depsearch.arrays import Floats
 from depsearch.network.vocabulary import Vocabulary
 from depsearch.settings import Sizes
 
@@ -24,3 +27,10 @@ class Blueprint:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.features)
+
+    def standardising(self, vectors: Floats) -> "Blueprint":
+        """With an input for vectors like these. A few dimensions of an encoder dwarf the rest."""
+        sample = vectors[:: 1 + len(vectors) // 20_000].astype(np.float32)
+        mean, spread = sample.mean(axis=0), sample.std(axis=0)
+        spread = np.maximum(spread, spread.mean() / 10) + 1e-4  # one may be all but constant
+        return replace(self, vector_mean=mean.tolist(), vector_spread=spread.tolist())

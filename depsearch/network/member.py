@@ -70,8 +70,9 @@ class Member:
             )
             # Residual, but not around the first layer: a path from the words themselves overfits.
             X = X + Y if depth else Y
-            if dropout.rng:  # parsing would hold every layer's gates for nothing
+            if dropout.rng:
                 tape.append((depth, backprop_layer, undo_dropout))
+            del backprop_layer, dropped, Y  # parsing would hold this layer's gates for nothing
         X, undo_last_dropout = dropout(X, batch.lengths)
 
         def backprop(d_states: Floats, gradients: Gradients) -> None:

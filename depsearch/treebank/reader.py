@@ -21,7 +21,7 @@ MAX_OTHER_LINES = 50_000  # comments, ranges and empty nodes of one sentence
 _WIDTH = len(COLUMNS)
 _NEXT_ID = [*NUMERALS[1 : MAX_WORDS + 1], None]
 _ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])[1-9][0-9]*)?")
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _HEADER = re.compile(rf'{BOM}? *"?ID"?\s+"?FORM\b', re.IGNORECASE)
 _UP_TO_LAST_BREAK = re.compile(
     rf'(?s:.*)^{BOM}?[ "]*[0-9].*\n{BOM}?(?:[^\S\n]|"")*\n', re.MULTILINE
@@ -92,9 +92,13 @@ def _tidy(line: str, from_spreadsheet: bool) -> list[str]:
     line = line.lstrip(BOM)
     if line.startswith("#") and "\t" not in line:
         return [line]
-    if not line.replace('""', "").strip() or _HEADER.match(line):
+    if not line.replace('""', "").strip():
         return []
     cells = line.split("\t") if "\t" in line else line.split()
+    if _HEADER.match(line):
+        names = [cell.strip('" ').lower() for cell in cells]
+        if all(COLUMNS.index(name) == i for i, name in enumerate(names) if name in COLUMNS):
+            return []
     if line.lstrip('" ').startswith("#"):
         if line.count("\t") < _WIDTH - 1:
             return [_unquote(line).lstrip('" ')]
@@ -117,6 +121,8 @@ def _add(sentence: Sentence, row: list[str], has_tabs: bool) -> str | None:
     count = len(sentence.words)
     if not row[ID].startswith("#"):
         hint = "" if has_tabs else f"; {_PLAIN_TEXT}"
+        if {"id", "form"} <= {cell.lower() for cell in row} and not _ID.fullmatch(row[ID]):
+            return f"the columns must come in the order {' '.join(COLUMNS).upper()}"
         if len(row) != _WIDTH:
             hint = hint and f"; columns are separated by tabs, and {_PLAIN_TEXT}"
             return f"{len(row)} column{'s' * (len(row) > 1)} where {_WIDTH} are needed{hint}"

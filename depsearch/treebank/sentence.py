@@ -18,14 +18,14 @@ class Sentence:
     """`others` holds comments, ranges and empty nodes, each with the count of words before it."""
 
     source: str
-    line: int
+    line: int  # 0 for a sentence that came from no file
     words: list[list[str]] = field(default_factory=list)
     others: list[tuple[int, str]] = field(default_factory=list)
 
     @classmethod
     def of_forms(cls, source: str, line: int, forms: list[str]) -> "Sentence":
         if len(forms) > MAX_WORDS:
-            raise DepsearchError(f"{source}:{line}: {too_long(MAX_WORDS)}")
+            raise DepsearchError(f"{cls(source, line).locate()}: {too_long(MAX_WORDS)}")
         blanks = ["_"] * (len(COLUMNS) - 2)
         return cls(source, line, [[NUMERALS[i], form, *blanks] for i, form in enumerate(forms, 1)])
 
@@ -42,6 +42,8 @@ class Sentence:
 
     def locate(self, word: int = 1) -> str:
         """The file, line and sent_id of a word, to begin a message."""
+        if not self.line:
+            return f"{self.source}, word {word}"
         line = self.line + word - 1 + sum(before < word for before, _ in self.others)
         return f"{self.source}:{line}" + (f" (sent_id {self.sent_id})" if self.sent_id else "")
 
@@ -62,7 +64,7 @@ def too_long(limit: int) -> str:
 
 def normalise(cell: str) -> str:
     """One spelling for look-up and comparison, however accents and spaces were saved."""
-    return unicodedata.normalize("NFC", cell).strip()
+    return " ".join(unicodedata.normalize("NFC", cell).split())
 
 
 def label_of(cell: str) -> str:

@@ -26,7 +26,7 @@ def to_sentence(words: Words, number: int) -> Sentence:
         raise DepsearchError(
             f"sentence {number} must be a list of words or a conllu.TokenList, not {words!r:.60}"
         )
-    sentence = Sentence.of_forms("sentence", number, list(forms))
+    sentence = Sentence.of_forms(f"sentence {number}", 0, list(forms))
     for token, row in zip(tokens, sentence.words, strict=False):
         for name, index in _READ:
             if (value := token.get(name)) is not None:

@@ -74,17 +74,27 @@ class Bench:
             self.record("las", name, kind, folder.name, value=scores.las)
 
 
-@click.group(chain=True, help=__doc__)
-@click.argument("treebanks", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--work", default="build/benchmark", type=Path, help="Where models and results go.")
-@click.option("--only", multiple=True, help="Train only on treebanks with this in their name.")
-@click.option("--timed-on", default="Hungarian", help="The treebank to time parsing on.")
-@click.pass_context
-def main(context: click.Context, treebanks: Path, work: Path, only: tuple[str], timed_on: str):
-    # They would hold numpy to an older BLAS kernel than the machine has.
-    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-        os.environ.pop(variable, None)
-    context.obj = Bench(treebanks, work, only, timed_on)
+def bench_options(text: str) -> click.Group:
+    """A command whose stages can be chained, and each get the `Bench`."""
+
+    @click.group(chain=True, help=text)
+    @click.argument("treebanks", type=click.Path(exists=True, file_okay=False, path_type=Path))
+    @click.option("--work", default="build/benchmark", type=Path, help="For models and results.")
+    @click.option("--only", multiple=True, help="Use only treebanks with this in their name.")
+    @click.option("--timed-on", default="Hungarian", help="The treebank to time parsing on.")
+    @click.pass_context
+    def group(
+        context: click.Context, treebanks: Path, work: Path, only: tuple[str, ...], timed_on: str
+    ) -> None:
+        # They would hold numpy to an older BLAS kernel than the machine has.
+        for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+            os.environ.pop(variable, None)
+        context.obj = Bench(treebanks, work, only, timed_on)
+
+    return group
+
+
+main = bench_options(__doc__)
 
 
 @main.command()
