@@ -33,16 +33,13 @@ _MATH = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "num
 _HELPER = {**_MATH, "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _hash_compiled_sources() -> bytes:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"depsearch.jit" in s)).digest()
-
-
-_SOURCE_STAMP = _hash_compiled_sources()
+# Of the whole package, since any module's constants may be frozen into compiled code.
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+_SOURCE_STAMP = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
 
 
 class _CacheFiles:
-    """A file for each signature of a kernel, stamped with all the compiled sources.
+    """A file for each signature of a kernel, stamped with all the sources.
 
     numba's own index watches only the kernel's file, so it would miss an edit to a helper; and
     two processes that compile at once can mix its entries up.
@@ -110,7 +107,9 @@ def _dispatch_by_class(like: Callable[..., Any], by_class: dict[type, Callable[.
     def select(self: Any, *args: Any) -> Callable[..., Any] | None:
         return by_class.get(self.instance_class)
 
-    overload_method(numba.types.BaseNamedTuple, like.__name__, jit_options=_HELPER)(select)
+    overload_method(numba.types.BaseNamedTuple, like.__name__, strict=False, jit_options=_HELPER)(
+        select
+    )
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -73,8 +73,10 @@ class Preset:
     rate: float
     dropout: float
 
-    def epochs_for(self, words: int) -> int:
-        return max(4, round(self.epochs * min(2, (20_000 / words) ** 0.4)))
+    def epochs_for(self, words: int, has_encoder: bool) -> int:
+        """An encoder leaves less to learn, and makes each epoch dearer."""
+        scale = min(2, (20_000 / words) ** 0.4) * (0.5 if has_encoder else 1)
+        return max(4, round(self.epochs * scale))
 
     def batch_for(self, words: int) -> int:
         return max(50, round(self.batch * min(4, (words / 20_000) ** 0.4)))

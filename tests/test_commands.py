@@ -222,7 +222,7 @@ def test_fine_tuning_learns_new_words_and_labels_and_keeps_the_old(model, tmp_pa
     )
     assert arcs(parse(new, model=tuned)) == arcs(new)
     assert "Wzorblat" in Parser.load(tuned).network.blueprint.features
-    assert depsearch.evaluate(TRAIN, parse(read(TRAIN), model=tuned)).las > 75
+    assert depsearch.evaluate(TRAIN, parse(read(TRAIN), model=tuned)).las > 80
     assert "--init keeps" in refusal(
         "train", CLEAN, "--init", model, "-o", tuned, "--system=arc-eager"
     )
@@ -247,9 +247,9 @@ def test_the_api_agrees_with_the_command_line(parser, model):
 
 
 def test_the_api_takes_word_lists_lazily(parser):
-    first, empty = islice(parser.parse(cycle([["We", "bought", "bread"], []])), 2)
+    first, empty = islice(parser.parse(cycle([["The", "ferry", "leaves"], []])), 2)
     assert [(t["id"], t["form"], t["head"]) for t in first] == [
-        (1, "We", 2), (2, "bought", 0), (3, "bread", 2),
+        (1, "The", 2), (2, "ferry", 3), (3, "leaves", 0),
     ]  # fmt: skip
     assert len(empty) == 0
 

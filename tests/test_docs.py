@@ -13,7 +13,7 @@ from helpers import DEV, PROJECT, TEST, TRAIN
 from depsearch.cli import cli
 
 PAGES = [PROJECT / "README.md", PROJECT / "data/README.md", *sorted(PROJECT.glob("docs/*.md"))]
-RUNNERS = {"sh": ["bash", "-e", "-o", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+RUNNERS = {"sh": ["bash", "-e", "-o", "pipefail"], "python": [sys.executable]}
 EXAMPLES = [
     pytest.param(language, "\n".join(blocks), id=f"{page.stem}-{language}")
     for page in PAGES
@@ -29,8 +29,9 @@ def test_examples_run(language, code, tmp_path):
     for path in (TRAIN, DEV, TEST):
         shutil.copy(path, stand_in / path.name.replace("en_sample", "hu_szeged"))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    (tmp_path / "example").write_text(code, "utf-8")
     result = subprocess.run(
-        [*RUNNERS[language], code],
+        [*RUNNERS[language], "example"],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,

@@ -99,17 +99,17 @@ def test_searns_mixture_follows_beta():
 
 
 def test_searn_rolls_in_and_out_with_its_mixture(monkeypatch):
-    run = Run([TRAIN], [], {"preset": "fast", "method": "searn", "beta": 0.5, "epochs": 3})
+    run = Run([TRAIN], [], {"preset": "fast", "method": "searn", "beta": 0.5, "epochs": 6})
     method, seen = run.learner.method, set()
     imitate = method.imitate
 
-    def spy(plan, lesson, context, actor):
+    def spy(plan, lesson, context, actor=None):
         seen.add((method.epoch, plan.reference_in, plan.reference_out, actor is not None))
         imitate(plan, lesson, context, actor=actor)
 
     monkeypatch.setattr(method, "imitate", spy)
     run.finish()
-    assert seen == {(0, 1, 1, False), (1, 0.5, 0.5, True), (2, 0.25, 0.25, True)}
+    assert sorted(seen)[3:] == [(3, 1, 1, False), (4, 0.5, 0.5, True), (5, 0.25, 0.25, True)]
     assert (method.frozen[0].weights["0/moves.W"] != method.frozen[1].weights["0/moves.W"]).any()
 
 

@@ -49,11 +49,11 @@ def test_training_that_is_stopped_damages_nothing_and_resumes(blow, existing, un
     [{"method": "searn"}, {"method": "reinforce", "sampler": "memory"}, {"method": "beam"}],
 )
 def test_methods_with_a_state_of_their_own_resume_too(options, tmp_path, monkeypatch):
-    options = {"preset": "fast", "epochs": 6, "output": tmp_path / "m", **options}
+    options = {"preset": "fast", "epochs": 7, "output": tmp_path / "m", **options}
     unbroken, epoch = depsearch.train(TRAIN, **options).model.to_bytes(), Learner.epoch
 
     def interrupted(self, number, *rest):
-        if number == 4:
+        if number == 5:
             raise KeyboardInterrupt
         return epoch(self, number, *rest)
 

@@ -81,9 +81,10 @@ def run_grid(
                 )
         except BrokenProcessPool:
             raise DepsearchError("a run was killed; repeat the command to go on") from None
-        finally:
+        except BaseException:  # or the pool would wait for every run that is left
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
+            raise
 
     cells: dict[tuple[str, str], Cell] = {}
     for (name, system, _), path in paths.items():

@@ -31,6 +31,10 @@ from depsearch.transitions.system import cheapest, first, has, is_forced, optima
 STATIC, ORACLE, ROLL_OUT = range(3)  # where costs come from
 POLICY, CHEAPEST = range(2)  # what the roll-in follows, when not the reference
 
+# Swap's reference can undo most detours, so after its roll-outs nearly every move ties, and the
+# policy would drift into swapping at random. Less than one error is added to all but its own moves.
+TIE_BREAK = 0.5
+
 
 class Plan(NamedTuple):
     costs: int
@@ -96,7 +100,11 @@ def _imitate_sentence(
             system.oracle(c, gold)
         else:
             count = list_candidates(system, c, lesson.labels, legal_labels, plan.prune, candidates)
+            breaks_ties = plan.reference_out > 0 and not system.exact
+            preferred = optimal_moves(system, c, gold) if breaks_ties else legal
             roll_out(system, actor, c, gold, lesson.labels, candidates, count, share)
+            for move in range(MOVES):
+                gold.costs[move] += 0 if has(preferred, move) else TIE_BREAK
             totals[CANDIDATES] += count
 
         scores = score(system, lesson.scorer, c)

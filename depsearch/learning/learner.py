@@ -22,7 +22,7 @@ from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Dropout, Gradients
 from depsearch.network.member import Member
 from depsearch.network.network import Network
-from depsearch.network.optimiser import Optimiser
+from depsearch.network.optimiser import FINE_TUNING, FROM_SCRATCH, Optimiser
 from depsearch.network.vocabulary import SLOTS
 from depsearch.settings import PRESETS, Options
 from depsearch.treebank import UNKNOWN, UPOS
@@ -31,7 +31,6 @@ Result = TypeVar("Result")
 
 SMALLEST_SHARD = 80  # words; below this, a thread costs more than it saves
 WARM_UP, COOL_DOWN = 0.03, 0.6  # the shares of training in which the rate rises, and falls to zero
-FINE_TUNING = 0.25  # of the rate, so that what a model knew is not overwritten
 NO_ODDS = 0.3  # sentences whose moves go without head selection, to learn something of their own
 
 
@@ -47,11 +46,11 @@ class Learner:
     ) -> None:
         self.network, self.corpus, self.options = network, corpus, options
         self.preset = PRESETS[options["preset"]]
-        self.peak_rate = self.preset.rate * (FINE_TUNING if fine_tune else 1)
         self.batch_size = self.preset.batch_for(len(corpus.heads))
         self.shards = max(1, min(threads, self.batch_size // SMALLEST_SHARD))
         self.method = METHODS[options["method"]](options)
-        self.optimisers = [Optimiser(member.weights) for member in network.members]
+        temper = FINE_TUNING if fine_tune else FROM_SCRATCH
+        self.optimisers = [Optimiser(member.weights, temper) for member in network.members]
         self.words = len(corpus.heads) * len(network.members)  # learned from in an epoch
 
     def epoch(self, epoch: int, pool: Executor, advance: Callable[[int], object]) -> Tally:
@@ -78,7 +77,7 @@ class Learner:
         return tally
 
     def _rate(self, done: float) -> float:
-        return self.peak_rate * min(done / WARM_UP, 1, (1 - done) / COOL_DOWN)
+        return self.preset.rate * min(done / WARM_UP, 1, (1 - done) / COOL_DOWN)
 
     @np.errstate(all="ignore")  # weights that diverge are caught, and reported, after the epoch
     def _learn(

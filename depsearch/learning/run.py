@@ -54,7 +54,7 @@ class Run:
         dev_data = Treebank(dev_files, MAX_WORDS, skip_invalid) if dev_files else None
         data.warn_of_unique_columns()
         preset = PRESETS[options["preset"]]
-        options.setdefault("epochs", preset.epochs_for(len(data.heads)))
+        options.setdefault("epochs", preset.epochs_for(len(data.heads), "encoder" in options))
 
         if start:
             self.source = pretrained.restore(start.source, start.source_arrays)

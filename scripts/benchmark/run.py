@@ -21,6 +21,7 @@ MILLION = 1_000_000
 ENCODER = "FacebookAI/xlm-roberta-base"
 MODELS = {preset: ["--preset", preset] for preset in CHOICES["preset"]}
 MODELS["encoder"] = ["--encoder", ENCODER]
+MODELS["static"] = ["--method", "static"]
 
 
 class Bench:
@@ -112,7 +113,9 @@ def ours(bench: Bench, names: tuple[str, ...]) -> None:
             cost = timed(*DEPSEARCH, "train", folder, "-o", model, *MODELS[name])
             size = {"model megabytes": model.stat().st_size / 1e6}
             bench.record("training", name, folder.name, value=cost._asdict() | size)
-            bench.score(folder, name, ("tagged", "untagged"))
+            bench.score(
+                folder, name, ("untagged",) if name == "encoder" else ("tagged", "untagged")
+            )
 
 
 @main.command()

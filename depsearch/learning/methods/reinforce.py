@@ -35,7 +35,7 @@ FORGETTING = 0.01  # the probability of forgetting one, each time its sentence c
 
 
 class Reinforce(Method):
-    warm_share = 0.5
+    warm_share = 0.7
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

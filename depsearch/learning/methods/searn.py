@@ -10,7 +10,7 @@ from depsearch.learning.methods.base import Context, Method
 from depsearch.network.network import Network
 from depsearch.settings import Options
 
-ITERATIONS = 8  # share the epochs; each keeps a copy of the network
+ITERATIONS = 8  # share the epochs after the warm start; each keeps a copy of the network
 
 
 def mixture(beta: float, policies: int) -> Floats:
@@ -22,14 +22,16 @@ def mixture(beta: float, policies: int) -> Floats:
 
 
 class Searn(Method):
+    warm_share = 0.5
+
     def __init__(self, options: Options) -> None:
         super().__init__(options)
         self.frozen: list[Network] = []
 
     def begin_epoch(self, epoch: int, network: Network) -> None:
         super().begin_epoch(epoch, network)
-        epochs = self.options["epochs"]
-        if epoch * min(ITERATIONS, epochs) // epochs > len(self.frozen):
+        done, epochs = epoch - self.warm_epochs, self.options["epochs"] - self.warm_epochs
+        if done * min(ITERATIONS, epochs) // epochs > len(self.frozen):
             weights = {name: weight.copy() for name, weight in network.weights.items()}
             self.frozen.append(Network(network.blueprint, weights))
 
