@@ -52,15 +52,16 @@ def load(kind: str, path: PathLike) -> bytes:
     """A file's bytes. One of another kind is refused before it is read whole."""
     with reading(path) as stream:
         head = stream.read(_HEAD)
-        return head + stream.read(int(_stamp(kind, head, str(path))[3]))
+        _stamp(kind, head, str(path))
+        return head + stream.read()
 
 
 def unpack(kind: str, data: bytes, name: str) -> tuple[dict[str, Any], Arrays]:
     stamp = _stamp(kind, data[:_HEAD], name)
-    if len(data) < (size := int(stamp[3])):
+    intact = hashlib.sha256(memoryview(data)[stamp.end() :]).hexdigest().encode() == stamp[4]
+    if len(data) < (size := int(stamp[3])) and not intact:
         raise DepsearchError(f"{name}: is truncated: it has {len(data):,} of {size:,} bytes")
-    checksum = hashlib.sha256(memoryview(data)[stamp.end() :]).hexdigest()
-    if len(data) > size or checksum.encode() != stamp[4]:
+    if len(data) != size or not intact:
         raise altered(name)
     try:
         arrays = safetensors.numpy.load(data)

@@ -8,7 +8,7 @@ import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -17,6 +17,8 @@ from depsearch.errors import DepsearchError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
+# These may lead to a file that the shell is appending to, which must not be replaced.
+_STANDARD_OUTPUT = {STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}
 _CODECS: dict[str, Callable[..., Any]] = {
     # No name or time in the header, and gzip's usual level, since Python's is several times slower.
     ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
@@ -50,7 +52,7 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
 @contextmanager
 def writing(path: PathLike) -> Iterator[IO[bytes]]:
     """A stream that replaces `path` when the block ends well, and otherwise leaves it alone."""
-    if path == STANDARD_STREAM:
+    if os.fspath(path) in _STANDARD_OUTPUT:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
@@ -62,6 +64,14 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
         yield stream
 
 
+def check_inputs(paths: Iterable[PathLike]) -> None:
+    """Refuse a missing input now, not when its turn comes."""
+    for path in paths:
+        if path != STANDARD_STREAM and not is_stream(path):
+            with reading(path):
+                pass
+
+
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is an input."""
     if is_stream(path):
@@ -69,23 +79,28 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
         raise DepsearchError(f"{path}: is a folder; name a file to write")
     if os.path.exists(path):
-        if any(
-            other and os.path.exists(other) and os.path.samefile(path, other) for other in inputs
-        ):
+        if any(other and _is_same_file(path, other) for other in inputs):
             raise DepsearchError(f"{path}: is an input of this command, and would be overwritten")
         if not os.access(path, os.W_OK):
             raise DepsearchError(f"{path}: cannot be written: it is read-only")
     with _explaining_failure(path):
-        draft = _draft_for(Path(path).resolve())
+        draft = _draft_for(Path(os.path.realpath(path)))
         draft.touch(exist_ok=False)
         draft.unlink()
 
 
 def is_stream(path: PathLike) -> bool:
     """Pipes and devices such as /dev/null must be written to, never replaced."""
-    if path == STANDARD_STREAM:
+    if os.fspath(path) in _STANDARD_OUTPUT:
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _is_same_file(path: PathLike, source: PathLike) -> bool:
+    with suppress(OSError):
+        found = os.fstat(0) if source == STANDARD_STREAM else os.stat(source)
+        return os.path.samestat(os.stat(path), found)
+    return False
 
 
 def _draft_for(target: Path) -> Path:
@@ -94,7 +109,7 @@ def _draft_for(target: Path) -> Path:
 
 @contextmanager
 def _replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    target = Path(path).resolve()  # a link stays a link
+    target = Path(os.path.realpath(path))  # a link stays a link
     draft = _draft_for(target)
     try:
         with open(draft, "xb") as stream:

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
     from depsearch.treebank.tokenlists import Words
 
+BLANK = "_", ""
 CONFIDENCE = "Confidence="
 
 log = logging.getLogger(__name__)
@@ -134,7 +135,7 @@ class Parser:
         rows, ignored = _rows(sentences), set()
         features = self.network.blueprint.vocabulary.encode(lambda i: map(itemgetter(i), rows))
         for name, column in TAG_COLUMNS.items():
-            known = int(np.count_nonzero(features[:, SLOTS[column].start]))
+            known = int(np.count_nonzero(features[:, SLOTS[column]].any(axis=1)))
             if 2 * known < len(rows):
                 filled = len(rows) - list(map(itemgetter(column), rows)).count("_")
                 if filled > max(2 * known, len(rows) // 4):
@@ -152,7 +153,10 @@ class Parser:
         kept: Constraints | None = None,
     ) -> None:
         """Parse a batch, and write the result into the rows of its sentences."""
-        beam, rows = options.get("beam") or self.model.options.get("beam", 1), _rows(sentences)
+        beam, rows = (
+            int(options.get("beam") or 0) or self.model.options.get("beam", 1),
+            _rows(sentences),
+        )
         with one_blas_thread():
             trees = decode(self.network, self.system, batch, beam, options.get("tag", False), kept)
         names = self.network.blueprint.labels
@@ -165,14 +169,14 @@ class Parser:
             row[HEAD], row[DEPREL] = NUMERALS[head], label
         if options.get("tag"):
             for row, tag in zip(rows, trees.tags.tolist(), strict=True):
-                if row[UPOS] == "_":
+                if row[UPOS].strip() in BLANK:
                     row[UPOS] = self.network.upos[tag]
         if options.get("confidence"):
             probabilities = confidence(trees.evidence, self.model.calibration)
             if kept:
                 probabilities[given & (kept.heads >= 0)] = 1
             for row, probability in zip(rows, probabilities.tolist(), strict=True):
-                items = [] if row[MISC] == "_" else row[MISC].split("|")
+                items = [] if row[MISC].strip() in BLANK else row[MISC].split("|")
                 items = [item for item in items if not item.startswith(CONFIDENCE)]
                 row[MISC] = "|".join([*items, f"{CONFIDENCE}{probability:.3f}"])
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any, TypedDict, cast
 
 from depsearch.errors import DepsearchError
@@ -118,9 +119,7 @@ class Options(TypedDict, total=False):
 def resolve(given: Mapping[str, Any]) -> Options:
     """Check options, and add the defaults of all but `epochs`, which follows the treebank."""
     given = {name: value for name, value in given.items() if value is not None}
-    given |= {name: os.fspath(given[name]) for name in given.keys() & {"encoder", "vectors"}}
-    for name, value in given.items():
-        check(name, value)
+    given = {name: check(name, value) for name, value in given.items()}
     method = given.get("method", DEFAULTS["method"])
     for name in given:
         if (users := methods_with(name)) and method not in users:
@@ -130,6 +129,10 @@ def resolve(given: Mapping[str, Any]) -> Options:
     if "encoder" in given and "vectors" in given:
         raise DepsearchError("--encoder and --vectors do not go together; choose one")
     options = DEFAULTS | METHOD_OPTIONS[method] | given
+    if options.get("sampler") == "random" and options["samples"] == 1:
+        raise DepsearchError(
+            "one random sample has no other to be weighed against; use --sampler single"
+        )
     if options.get("sampler") in ("single", "oracle"):
         if "samples" in given:
             raise DepsearchError(f"--samples does not apply to --sampler {options['sampler']}")
@@ -137,7 +140,8 @@ def resolve(given: Mapping[str, Any]) -> Options:
     return cast(Options, options)
 
 
-def check(name: str, value: Any) -> None:
+def check(name: str, value: Any) -> Any:
+    """An option's value as plain Python, if it is allowed."""
     if name not in Options.__annotations__:
         raise DepsearchError(f"there is no training option {name!r}")
     if name in CHOICES and value not in CHOICES[name]:
@@ -145,8 +149,12 @@ def check(name: str, value: Any) -> None:
         raise DepsearchError(f"{flag(name)} must be one of {choices}, not {value!r}")
     if name in RANGES:
         low, high = RANGES[name]
-        if not (isinstance(value, int | type(low)) and low <= value <= high):
+        if not (
+            isinstance(value, Integral if isinstance(low, int) else Real) and low <= value <= high
+        ):
             raise DepsearchError(f"{flag(name)} must be from {low} to {high}, not {value!r}")
+        return type(low)(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def methods_with(option: str) -> list[str]:

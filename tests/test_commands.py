@@ -95,6 +95,21 @@ def test_a_folder_gives_its_train_and_dev_files(tmp_path):
     assert "holds no file like" in refusal("train", tmp_path, "-o", model)
 
 
+def test_a_folders_stray_files_are_left_alone(tmp_path):
+    for name in ("x-ud-train-a-1", "x-ud-train-b-1", "x-ud-dev", "old_train", "parsed-dev"):
+        (tmp_path / f"{name}.conllu").write_bytes(CLEAN.read_bytes())
+    record = depsearch.train(tmp_path, preset="fast", epochs=np.int64(1)).model.record
+    assert record["train"]["files"] == ["x-ud-train-a-1.conllu", "x-ud-train-b-1.conllu"]
+    assert record["dev"]["files"] == ["x-ud-dev.conllu"]
+
+
+def test_one_new_feature_does_not_cost_the_whole_column(parse, caplog):
+    sentences = list(read(TEST))
+    for row in (row for sentence in sentences for row in sentence.words if row[FEATS] != "_"):
+        row[FEATS] = f"Abbr=No|{row[FEATS]}"
+    assert arcs(parse(sentences)) == arcs(parse(read(TEST))) and not caplog.text
+
+
 def test_a_column_that_is_unique_per_word_is_pointed_out(tmp_path, caplog):
     depsearch.train(TRAIN, preset="fast", epochs=1)
     assert "unique" not in caplog.text
@@ -196,11 +211,13 @@ def test_keep_annotated_completes_any_partial_tree(system, tmp_path, parse):
     assert all(map(is_tree, trees_in(tmp_path / "out")))
 
 
-def test_keep_annotated_takes_a_root_label_for_the_root(parse):
+def test_keep_annotated_takes_a_root_label_for_the_root(parse, model):
     sentences = edited(CLEAN, {HEAD: "_", DEPREL: "_"})
     sentences[0].words[0][DEPREL], sentences[1].words[1][DEPREL] = "root", "obj"
     first, second = parse(sentences, "--keep-annotated")
     assert first.words[0][HEAD] == "0" != second.words[1][HEAD]
+    first.words[1][DEPREL] = "root"
+    assert "the root's label" in refusal("parse", model, "--keep-annotated", input=str(first))
 
 
 @pytest.mark.parametrize(
@@ -260,7 +277,16 @@ def test_the_api_refuses_what_is_no_list_of_sentences(wrong, parser):
         list(parser.parse(wrong))
 
 
-@pytest.mark.parametrize("options", [{"epoch": 3}, {"epochs": 0}, {"epochs": 1.5}, {"loss": "x"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"epoch": 3},
+        {"epochs": 0},
+        {"epochs": 1.5},
+        {"loss": "x"},
+        {"method": "reinforce", "samples": 1},
+    ],
+)
 def test_the_api_refuses_bad_options(options):
     with pytest.raises(DepsearchError):
         depsearch.train(CLEAN, **options)

@@ -105,6 +105,16 @@ def test_passages_of_a_long_file_hold_the_same_sentences_and_lines(kind, tmp_pat
     assert len(passages) > 4 and [s for passage in passages for s in passage] == list(whole)
 
 
+def test_an_empty_sentence_keeps_its_own_comments(model):
+    empty = "# sent_id = nothing\n\n"
+    assert output_of("parse", model, input=empty + TEXT) == empty + output_of("parse", model, CLEAN)
+
+
+def test_one_stray_padded_line_makes_no_spreadsheet(model):
+    text = TEXT.replace("\twarm\twarm", '\t"warm"\twarm') + "\t" * 9 + "\n"
+    assert '\t"warm"\t' in output_of("parse", model, input=text)
+
+
 def test_comments_that_end_a_file_are_kept(model):
     assert output_of("parse", model, input=TEXT + "# the end\n").endswith("\n\n# the end\n\n")
 

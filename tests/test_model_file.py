@@ -38,6 +38,7 @@ FAULTS = {
     "longer": (lambda data: data + b"\n", "altered"),
     "a weight changed": (lambda data: flipped(data, len(data) // 2), "altered"),
     "the header changed": (lambda data: flipped(data, 300), "altered"),
+    "the size changed": (lambda data: data.replace(b"model 1 0", b"model 1 9", 1), "altered"),
     "newer": (lambda data: data.replace(b'"model 1 ', b'"model 2 ', 1), "newer depsearch"),
     "a treebank": (lambda data: CLEAN.read_bytes(), "is not a depsearch model"),
     "a pickle": (lambda data: pickle.dumps(print), "is not a depsearch model"),

@@ -64,10 +64,12 @@ def test_methods_with_a_state_of_their_own_resume_too(options, tmp_path, monkeyp
     assert depsearch.train(TRAIN, resume=True, **options).model.to_bytes() == unbroken
 
 
-@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("blow", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_parsing_that_is_stopped_damages_nothing(blow, model, existing):
     with subprocess.Popen(
-        [*COMMAND, "parse", model, "-o", existing], stdin=subprocess.PIPE
+        [*COMMAND, "parse", model, "-o", existing],
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
     ) as process:
         while not any(path.stat().st_size for path in existing.parent.glob(".*.part")):
             process.stdin.write(TRAIN.read_bytes() * 5)
@@ -118,6 +120,22 @@ def test_an_output_that_is_an_input_is_refused(model, tmp_path):
     ):
         assert "would be overwritten" in refusal(*command)
     assert treebank.read_bytes() == CLEAN.read_bytes()
+
+
+def test_redirections_are_respected(model, existing):
+    with existing.open("rb") as source:
+        command = [*COMMAND, "train", "-", "-o", existing]
+        assert b"overwritten" in subprocess.run(command, stdin=source, capture_output=True).stderr
+    with existing.open("ab") as target:
+        subprocess.run([*COMMAND, "parse", model, CLEAN, "-o", "/dev/stdout"], stdout=target)
+    assert existing.read_bytes() == PRECIOUS + output_of("parse", model, CLEAN).encode()
+
+
+def test_training_outlives_the_reader_of_its_messages(tmp_path):
+    command = [*COMMAND, "train", CLEAN, "-o", tmp_path / "m", *QUICK]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+    assert (tmp_path / "m").exists()
 
 
 def test_an_output_that_cannot_be_written_is_found_before_training(tmp_path):

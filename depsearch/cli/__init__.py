@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -59,10 +60,12 @@ class _Messages(logging.Handler):
         from tqdm import tqdm
 
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + printable(record.getMessage()), sys.stderr)  # above any progress bar
+        with suppress(OSError):  # the work goes on, even if nobody is listening
+            tqdm.write(prefix + printable(record.getMessage()), sys.stderr)  # above any bar
 
 
 def main() -> None:
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (it was closed)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -71,7 +74,9 @@ def main() -> None:
     logger.addHandler(_Messages())
     logger.propagate = False
     # Unwinding removes half-written drafts.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
+        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     # This process is ours: it needs no pool of BLAS threads, and makes hardly any cyclic garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)

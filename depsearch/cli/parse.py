@@ -39,15 +39,17 @@ def parse(
     **options: "Unpack[ParseOptions]",
 ) -> None:
     """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
-    from depsearch.files import check_output
+    from depsearch.files import check_inputs, check_output
 
     if scheduler and threads:
         raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
+    paths = inputs or ("-",)
     # CoNLL-U may be parsed in place, but text would be lost under its own parse.
-    check_output(output, [model, *(inputs if input_format == "text" else ())])
+    check_output(output, [model, *(paths if input_format == "text" else ())])
+    check_inputs(paths)
 
     from depsearch.corpora import parse_files
     from depsearch.model import Model
 
     loaded = Model.load(model).with_encoder_at(encoder)
-    parse_files(loaded, inputs or ["-"], input_format, output, options, threads, scheduler)
+    parse_files(loaded, paths, input_format, output, options, threads, scheduler)

@@ -14,8 +14,9 @@ from typing import Any
 from depsearch import __version__
 from depsearch.errors import DepsearchError
 from depsearch.files import PathLike, is_stream, reading, writing
-from depsearch.settings import Options, resolve
+from depsearch.settings import MAX_TRAINING_WORDS, Options, resolve
 from depsearch.threads import follow_parent, one_blas_thread, thread_count
+from depsearch.treebank import read
 from depsearch.treebank.folder import training_files
 
 log = logging.getLogger(__name__)
@@ -48,6 +49,8 @@ def run_grid(
         for name, variant in variants.items()
         for seed in range(1, seeds + 1)
     }
+    for sentence in read(dev_files[0]):  # now, rather than after the first training
+        sentence.check_length(MAX_TRAINING_WORDS, "analysis")
     # A result is filed under all that it hangs on, so a stale one is never picked up.
     vectors = sorted({options["vectors"] for options in grid.values() if "vectors" in options})
     digests = {path: _digest(path) for path in [*train_files, *dev_files, *vectors]}
@@ -116,6 +119,7 @@ def _run(train_files: Sequence[PathLike], dev: PathLike, options: Options) -> di
     history = run.progress.history
     return analyze(parser, dev, threads=1) | {
         "options": run.options,
+        "epoch": run.progress.best_epoch,
         "seconds": sum(epoch.seconds for epoch in history),
         "kl": divergence(met, run.progress.signatures),
         "coverage": 100 * history[-1].coverage,

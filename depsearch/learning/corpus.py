@@ -26,6 +26,7 @@ from depsearch.pretrained import Source
 from depsearch.threads import lazy_map
 from depsearch.treebank import DEPREL, FORM, LEMMA, ROOT, UNKNOWN, heads_of, label_of, read
 
+MAX_LABELS = 2_000
 RARE = 1.5  # a feature seen this often is dropped half of the time
 ENCODING_BLOCK = 2_500  # words
 VECTORS_IN_MEMORY = 200_000_000  # bytes; more are kept on disk
@@ -76,9 +77,11 @@ class Treebank:
     def warn_of_unique_columns(self) -> None:
         """A column that holds an ID or a gloss teaches nothing, and hints at a mix-up."""
         words = len(self.heads)
-        for name, column in {"FORM": FORM, "LEMMA": LEMMA, **TAG_COLUMNS}.items():
-            distinct = len(set(self.columns[column]))
-            share, enough = (0.5, 100) if name in TAG_COLUMNS else (0.9, 500)
+        columns = {"FORM": FORM, "LEMMA": LEMMA, **TAG_COLUMNS}
+        cells = {name: self.columns[column] for name, column in columns.items()}
+        for name, values in (cells | {"DEPREL": self.labels}).items():
+            distinct = len(set(values))
+            share, enough = (0.9, 500) if name in ("FORM", "LEMMA") else (0.5, 100)
             if words >= enough and distinct > share * words:
                 log.warning(
                     f"{name} is nearly unique per word ({distinct:,} values for {words:,} words),"
@@ -91,7 +94,12 @@ class Treebank:
         seen = set(zip(self.labels, self.heads.clip(max=1).tolist(), strict=True))
         on_root = {label for label, head in seen if head == ROOT} | {*blueprint.root_labels}
         on_word = {label for label, head in seen if head > ROOT} | {*blueprint.word_labels}
-        unplaced = sorted({label for label, _ in seen} - {"_"})  # seen only without a head
+        every = sorted({label for label, _ in seen} - {"_"})  # also those without a head
+        if len(every) > MAX_LABELS:
+            raise DepsearchError(
+                f"{', '.join(self.names)}: {len(every):,} different labels in DEPREL are past"
+                f" the limit of {MAX_LABELS:,}"
+            )
         # Every arc needs some label, even if the data shows none for its kind.
         root_labels = sorted(on_root - {"_"}) or ["root"]
         word_labels = sorted(on_word - {"_"}) or ["dep"]
@@ -99,7 +107,7 @@ class Treebank:
             blueprint,
             features=vocabulary.features,
             tags=tagger_outputs(vocabulary, blueprint.tags),
-            labels=list(dict.fromkeys([*blueprint.labels, *root_labels, *word_labels, *unplaced])),
+            labels=list(dict.fromkeys([*blueprint.labels, *root_labels, *word_labels, *every])),
             root_labels=root_labels,
             word_labels=word_labels,
         )

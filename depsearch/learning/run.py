@@ -88,6 +88,8 @@ class Run:
             f"Training on {len(data.lengths):,} sentences, {len(data.heads):,} words:"
             f" {options['method']}, {options['system']}, preset {options['preset']}."
         )
+        dev_names = ", ".join(dev_data.names) if dev_data else "none, so the last epoch is kept"
+        log.info(f"Files: {', '.join(data.names)}. Dev: {dev_names}.")
         missed = out_of_reach(system, corpus)
         log.info(f"{missed:,} of {known:,} arcs are out of reach of {options['system']}.")
 
@@ -180,6 +182,8 @@ class Run:
 def _inherit(options: Options, start: Model) -> dict[str, Any]:
     """Fine-tuning keeps the options that the weights were made for."""
     given, old = dict(options), dict(start.options)
+    if options.get("vectors"):
+        given["vectors"] = os.path.basename(options["vectors"])
     for name in ("preset", "system", "vectors"):
         if given.get(name) not in (None, old.get(name)):
             has = f"{flag(name)} {old[name]}" if name in old else f"no {flag(name)}"

@@ -9,14 +9,14 @@ from depsearch.network.layer import Gradients, Linear, Store
 from depsearch.network.vocabulary import SLOTS, TAGS, Vocabulary
 from depsearch.treebank import UPOS
 
-MAX_OUTPUTS = 160  # besides UPOS: the commonest XPOS values and single features
+MAX_OUTPUTS = 160  # of UPOS values, and again of XPOS values and single features
 UPOS_WEIGHT, OTHER_WEIGHT = 0.8, 0.2  # of the loss; more takes the encoder away from parsing
 PRIOR = 3  # most features are absent from most words, so the outputs start low
 
 
 def tagger_outputs(vocabulary: Vocabulary, old: Sequence[int] = ()) -> list[int]:
     """The features to predict, by number."""
-    wanted = vocabulary.of_kinds("U") + vocabulary.of_kinds("XF")[:MAX_OUTPUTS]
+    wanted = vocabulary.of_kinds("U")[:MAX_OUTPUTS] + vocabulary.of_kinds("XF")[:MAX_OUTPUTS]
     return list(dict.fromkeys([*old, *wanted]))
 
 

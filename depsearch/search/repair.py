@@ -32,10 +32,13 @@ class Constraints(NamedTuple):
             heads = heads_of(sentence)
             may_be_root = [head == ROOT for head in heads]
             for i, label in enumerate(map(label_of, sentence.column(DEPREL))):
+                only_on_root = label in root_labels and label not in word_labels
                 if heads[i] == UNKNOWN:
                     may_be_root[i] = label == "_" or label in root_labels
-                    if label in root_labels and label not in word_labels:
-                        heads[i] = ROOT
+                    heads[i] = ROOT if only_on_root else UNKNOWN
+                elif only_on_root and heads[i] != ROOT:
+                    cause = f"word {i + 1} has a head, and the root's label `{label}`"
+                    raise TreeError(f"{sentence.locate(i + 1)}: no tree is possible: {cause}")
             roots = [word for word, head in enumerate(heads, 1) if head == ROOT]
             if len(roots) > 1:
                 cause = f"words {roots[0]} and {roots[1]} are both marked as the root"

@@ -10,19 +10,22 @@ from depsearch.files import PathLike
 
 
 def find_split(folder: PathLike, split: str) -> list[Path]:
-    """The files of `train`, `dev` or `test`, such as xx-ud-train.conllu or train-a.conllu."""
-    pattern = re.compile(rf"((?:[^.].*[-_.])?{split}(?:-\w{{1,2}})?\.conllu)(?:\.gz|\.xz)?")
+    """A split's files: those like xx-ud-train.conllu or, failing those, train.conllu."""
+    pattern = re.compile(rf"((?:[^.].*[-_.])?{split}(?:-\w{{1,2}})*\.conllu)(?:\.gz|\.xz)?")
     found: dict[str, Path] = {}
     for path in sorted(Path(folder).iterdir()):
         if match := pattern.fullmatch(path.name):
             found.setdefault(match[1], path)  # a compressed copy is not more data
-    return list(found.values())
+    official = [path for name, path in found.items() if f"-ud-{split}" in name]
+    return official or list(found.values())
 
 
 def training_files(
     treebanks: PathLike | Sequence[PathLike], dev: PathLike | None
 ) -> tuple[list[PathLike], list[PathLike]]:
     """The train and dev files, with folders opened. A `dev` that is given replaces theirs."""
+    if not isinstance(dev, str | os.PathLike | None):
+        raise DepsearchError(f"dev must be one file or folder, not {dev!r:.60}")
     paths = [treebanks] if isinstance(treebanks, str | os.PathLike) else treebanks
     if not paths:
         raise DepsearchError("there is no treebank to train on")

@@ -44,7 +44,7 @@ def _fault_in(text: str) -> tuple[int, str] | None:
     if position >= 0:
         return position, (
             "not UTF-8 text; save it as UTF-8, or convert it from the encoding that it has,"
-            " as in `iconv -f LATIN1 -t UTF-8`"
+            " as in `iconv -f LATIN1 -t UTF-8`. A compressed file must be named .gz or .xz"
         )
     if len(text) - text.rfind("\n") - 1 > MAX_LINE:
         return len(text), f"a line of more than {MAX_LINE:,} characters is past the limit"

@@ -24,13 +24,14 @@ _ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])[1-9][0-9]*)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _HEADER = re.compile(rf'{BOM}? *"?ID"?\s+"?FORM\b', re.IGNORECASE)
 _UP_TO_LAST_BREAK = re.compile(
-    rf'(?s:.*)^{BOM}?[ "]*[0-9].*\n{BOM}?(?:[^\S\n]|"")*\n', re.MULTILINE
+    rf'(?s:.*)^{BOM}?[ "]*[0-9].*\n(?:#.*\n)*{BOM}?(?:[^\S\n]|"")*\n', re.MULTILINE
 )
+_UNPADDED = re.compile(r"^[^\t\n]*\n", re.MULTILINE)
 _PLAIN_TEXT = "if this is plain text, one sentence a line, use `parse --input-format text`"
 
 
 def read(path: PathLike) -> Iterator[Sentence]:
-    """Stream the sentences of a CoNLL-U file. Comments that end it come as one without words."""
+    """Stream the sentences of a CoNLL-U file. Comments that belong to none come as an empty one."""
     return chain.from_iterable(passages(path, 1))
 
 
@@ -43,6 +44,7 @@ class Passage:
 
     def __iter__(self) -> Iterator[Sentence]:
         sentence = Sentence(self.source, self.line)
+        detached = False  # whether a blank line has followed its comments
         words = sentence.words
         for number, line in numbered(self.line, self.text):
             row = line.split("\t")
@@ -50,14 +52,19 @@ class Passage:
             if row[0] == _NEXT_ID[len(words)] and len(row) == _WIDTH and all(row):
                 words.append(_tidy(line, True) if self.from_spreadsheet else row)
             elif line and (row := _tidy(line, self.from_spreadsheet)):
+                if detached and not words and "sent_id" in line and sentence.sent_id:
+                    yield sentence  # one that is empty, rather than one cut off from its words
+                    sentence, detached = Sentence(self.source, number), False
+                    words = sentence.words
                 if cause := _add(sentence, row, "\t" in line):
                     raise DepsearchError(f"{self.source}:{number}: {cause}")
             elif words:
                 yield sentence
-                sentence = Sentence(self.source, number + 1)
+                sentence, detached = Sentence(self.source, number + 1), False
                 words = sentence.words
             else:
                 sentence.line += 1
+                detached = bool(sentence.others)
         if words or sentence.others:
             yield sentence
 
@@ -67,7 +74,8 @@ def passages(path: PathLike, lines: int) -> Iterator[Passage]:
     source, start, pending, size, from_spreadsheet = display_name(path), 1, [], 0, False
     for first, text in chunks(path):
         if first == 1:  # a spreadsheet pads blank lines and comments to the table's width
-            from_spreadsheet = "\t" * (_WIDTH - 1) + "\n" in text or bool(_HEADER.match(text))
+            padded = "\t" * (_WIDTH - 1) + "\n" in text and not _UNPADDED.search(text.rstrip("\n"))
+            from_spreadsheet = padded or bool(_HEADER.match(text))
         pending.append(text)
         size += len(text)
         due = first + text.count("\n") - start >= lines or size > MAX_SENTENCE // 4

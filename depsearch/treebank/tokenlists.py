@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from conllu import Token, TokenList
 from conllu.parser import parse_dict_value
@@ -45,8 +45,12 @@ def to_tokenlist(words: Words, parsed: Sentence) -> TokenList:
         if row[UPOS] != "_":
             token["upos"] = row[UPOS]
         if row[MISC] != "_":
-            token["misc"] = {**(token.get("misc") or {}), **(parse_dict_value(row[MISC]) or {})}
+            token["misc"] = _pairs(token.get("misc")) | _pairs(row[MISC])
     return result
+
+
+def _pairs(misc: dict[str, Any] | str | None) -> dict[str, Any]:
+    return dict((parse_dict_value(misc) if isinstance(misc, str) else misc) or {})
 
 
 def _word_tokens(tokens: TokenList) -> list[Token]:
