@@ -83,11 +83,18 @@ def one_blas_thread() -> Iterator[None]:
 
     The limit holds for the whole process, so it is lifted when its last user leaves.
     """
+    from threadpoolctl import OpenBLASController
+
+    # threadpoolctl obeys only the thread that set the limit, but the last to leave may be another.
     with _lock:
+        if not _limits:
+            OpenBLASController.clear_controlling_thread(force=True)
         _limits.append(None if _limits else _blas().limit(limits=1))
     try:
         yield
     finally:
         with _lock:
             if first := _limits.pop():
+                OpenBLASController.clear_controlling_thread(force=True)
                 first.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
