@@ -13,6 +13,7 @@ from depsearch.jit import helper, inline, kernel
 from depsearch.network.layer import Backprop, Dropout, Gradients, Store
 
 HALF, ONE = np.float32(0.5), np.float32(1)
+GROUP = 18  # sentences a product: so few that OpenBLAS does not repack the weights for each
 
 
 class BiLSTM:
@@ -81,22 +82,24 @@ def _forward(
     for d in range(2):
         for t in range(starts[1]):
             active = _longer_than(starts, t)
-            np.dot(h[d, :active], U[d], z[:active])
-            _step(b, starts, masks, gates, cells, Y, h, c, z, d, t, active)
+            for first in range(0, active, GROUP):
+                end = min(first + GROUP, active)
+                np.dot(h[d, first:end], U[d], z[: end - first])
+                _step(b, starts, masks, gates, cells, Y, h, c, z, d, t, first, end)
 
 
 @helper
 def _step(
     b: Floats, starts: Ints, masks: Floats,
     gates: Floats, cells: Floats, Y: Floats, h: Floats, c: Floats, z: Floats,
-    d: int, t: int, active: int,
+    d: int, t: int, first: int, end: int,
 ) -> None:  # fmt: skip
     width = Y.shape[2]
-    for i in range(active):
+    for i in range(first, end):
         row = _row(starts, i, d, t)
         gate = gates[row, d]
         for j in range(3 * width):
-            gate[j] = tanh(gate[j] + z[i, j] + b[d, j])
+            gate[j] = tanh(gate[j] + z[i - first, j] + b[d, j])
         input_, output, candidate = gate, gate[width:], gate[2 * width :]
         for j in range(width):
             c[d, i, j] += (HALF + HALF * input_[j]) * (candidate[j] - c[d, i, j])

@@ -22,6 +22,7 @@ ENCODER = "FacebookAI/xlm-roberta-base"
 MODELS = {preset: ["--preset", preset] for preset in CHOICES["preset"]}
 MODELS["encoder"] = ["--encoder", ENCODER]
 MODELS["static"] = ["--method", "static"]
+MODELS |= {system: ["--system", system] for system in ("arc-standard", "arc-eager")}
 
 
 class Bench:
