@@ -172,7 +172,7 @@ def epoch_times(bench: Bench) -> None:
             files, [], {"epochs": 3, **options}, bench.model(bench.timed_on, "default"), threads=1
         )
         run.finish()
-        epoch = min(run.progress.history[1:], key=lambda epoch: epoch.seconds)
+        epoch = run.progress.history[-1]
         name = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
         rows.append([f"`{name}`", epoch.seconds, epoch.candidates])
     static = rows[0][1]
@@ -214,7 +214,7 @@ def scale(bench: Bench) -> None:
 
 
 @main.command()
-@click.option("--words", default=MILLION // 5)
+@click.option("--words", default=MILLION)
 @click.pass_obj
 def interfaces(bench: Bench, words: int) -> None:
     """Every command and call, on one sentence and on a large input, with all cores."""
