@@ -150,7 +150,8 @@ def check(name: str, value: Any) -> Any:
     if name in RANGES:
         low, high = RANGES[name]
         if not (
-            isinstance(value, Integral if isinstance(low, int) else Real) and low <= value <= high
+            isinstance(value, Integral if isinstance(low, int) else Real)
+            and low <= float(value) <= high
         ):
             raise DepsearchError(f"{flag(name)} must be from {low} to {high}, not {value!r}")
         return type(low)(value)
