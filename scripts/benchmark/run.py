@@ -19,6 +19,7 @@ from depsearch.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS, XPOS, find_spli
 
 MILLION = 1_000_000
 ENCODER = "FacebookAI/xlm-roberta-base"
+PEER_PARSERS = "udpipe", "udpipe-greedy", "spacy"
 MODELS = {preset: ["--preset", preset] for preset in CHOICES["preset"]}
 MODELS["encoder"] = ["--encoder", ENCODER]
 MODELS["static"] = ["--method", "static"]
@@ -139,24 +140,32 @@ def peers(bench: Bench, names: tuple[str, ...]) -> None:
 
 
 @main.command()
+@click.option("--model", "names", multiple=True, default=[*CHOICES["preset"], *PEER_PARSERS])
 @click.pass_obj
-def speed(bench: Bench) -> None:
-    """Parse a million tagged words with every model that is trained, and time `eval`."""
+def speed(bench: Bench, names: tuple[str, ...]) -> None:
+    """Parse a million tagged words with every model that is trained."""
     folder = bench.timed_on
     large = bench.corpus(folder, MILLION)
-    for name in [*CHOICES["preset"], "udpipe", "udpipe-greedy", "spacy"]:
+    for name in names:
         if bench.model(folder, name.removesuffix("-greedy")).exists():
             for cores in sorted({1, len(ALL_CORES)}) if name in MODELS else [1]:
                 cost = timed(*bench.parse_command(folder, name, large), cores=cores)
                 bench.record("parsing", name, str(cores), value=cost._asdict())
             one = timed(*bench.parse_command(folder, name, bench.corpus(folder, 1)), repeats=5)
             bench.record("one sentence", name, value=one.seconds)
+    bench.record("timed on", value=folder.name)
+
+
+@main.command()
+@click.pass_obj
+def scoring(bench: Bench) -> None:
+    """Score a million parsed words, beside the official scorer."""
+    folder = bench.timed_on
     gold, parsed = bench.corpus(folder, MILLION, blank=()), bench.work / "parsed.conllu"
-    timed(*bench.parse_command(folder, "fast", large))
+    timed(*bench.parse_command(folder, "fast", bench.corpus(folder, MILLION)))
     official = shutil.which("udeval", path=Path(sys.executable).parent)
     for name, command in {"depsearch": [*DEPSEARCH, "eval"], "udtools": [official]}.items():
         bench.record("eval", name, value=timed(*command, gold, parsed, cores=1)._asdict())
-    bench.record("timed on", value=folder.name)
 
 
 @main.command()

@@ -11,7 +11,9 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any
+from unittest.mock import patch
 
 import click
 from measure import DEPSEARCH, timed
@@ -157,6 +159,20 @@ def partial(bench: Bench) -> None:
     show(rows, "arcs known", "30%", "50%", "100%")
 
 
+@main.command("warm-start")
+@click.pass_obj
+def warm_start(bench: Bench) -> None:
+    """Dev LAS of the default method, fast preset, if its warm start goes without the oracle."""
+    from depsearch.learning.methods import Lols, Method
+
+    with patch.object(Lols, "warm_plan", Method.warm_plan):
+        runs = [
+            depsearch.train(bench.timed_on, preset="fast", seed=s, threads=1) for s in (1, 2, 3)
+        ]
+    scores = [parser.model.record["dev"]["las"] for parser in runs]
+    show([[fmean(scores), stdev(scores)]], "LAS", "standard deviation", style=".2f")
+
+
 @main.command("epoch-times")
 @click.pass_obj
 def epoch_times(bench: Bench) -> None:
@@ -214,7 +230,7 @@ def scale(bench: Bench) -> None:
 
 
 @main.command()
-@click.option("--words", default=MILLION)
+@click.option("--words", default=MILLION // 5)
 @click.pass_obj
 def interfaces(bench: Bench, words: int) -> None:
     """Every command and call, on one sentence and on a large input, with all cores."""
