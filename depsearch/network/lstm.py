@@ -27,7 +27,7 @@ class BiLSTM:
         W, U = self.W.value, self.U.value
         words, width = len(X), U.shape[1]
         gates = (X @ W).reshape(words, 2, 3 * width)
-        cells, Y = np.empty((2, words, 2, width), X.dtype)
+        cells, Y = (np.empty((words, 2, width), X.dtype) for _ in range(2))  # Y outlives the cells
         masks = dropout.masks(2, len(starts) - 1, width)
         h, c = np.zeros((2, *masks.shape), X.dtype)
         z = np.empty((len(starts) - 1, 3 * width), X.dtype)
