@@ -3,20 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from depsearch.errors import DepsearchError
+from depsearch.runtime.errors import DepsearchError
 
 if TYPE_CHECKING:
     from depsearch.evaluation import Scores, evaluate
     from depsearch.learning import train
-    from depsearch.parser import Parser
-    from depsearch.settings import Options
+    from depsearch.options import Options
+    from depsearch.pipeline.parser import Parser
 
 __version__ = "0.1.0"
 __all__ = ["DepsearchError", "Options", "Parser", "Scores", "evaluate", "train"]
 
 _HOMES = {
-    "Options": "settings",
-    "Parser": "parser",
+    "Options": "options",
+    "Parser": "pipeline.parser",
     "Scores": "evaluation",
     "evaluate": "evaluation",
     "train": "learning",

@@ -13,10 +13,10 @@ from depsearch.cli import cli
 from depsearch.learning.lesson import Lesson
 from depsearch.network.head_selection import REACH
 from depsearch.network.scorer import CUES, FOCUS, Scorer
-from depsearch.transitions import configuration
-from depsearch.transitions.configuration import NONE, SWAPS, is_final
-from depsearch.transitions.gold import MOVES, Gold
-from depsearch.transitions.system import arc, begin, has
+from depsearch.tasks.parse.systems import configuration
+from depsearch.tasks.parse.systems.configuration import NONE, SWAPS, is_final
+from depsearch.tasks.parse.systems.gold import MOVES, Gold
+from depsearch.tasks.parse.systems.system import arc, begin, has
 from depsearch.treebank import FORM, HEAD, Sentence, heads_of, read
 
 PROJECT = Path(__file__).parent.parent

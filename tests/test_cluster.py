@@ -65,7 +65,7 @@ def test_a_cluster_that_loses_a_worker_gives_a_local_runs_output(cluster, model,
 def test_a_scheduler_that_does_not_answer(model, monkeypatch):
     import socket
 
-    monkeypatch.setattr("depsearch.cluster.PATIENCE", 1)
+    monkeypatch.setattr("depsearch.pipeline.cluster.PATIENCE", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

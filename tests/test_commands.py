@@ -32,8 +32,8 @@ from helpers import (
 
 import depsearch
 from depsearch import DepsearchError, Parser
-from depsearch.confidence import calibrate, confidence
-from depsearch.settings import CHOICES
+from depsearch.options import CHOICES
+from depsearch.tasks.parse.confidence import calibrate, confidence
 from depsearch.treebank import DEPREL, FEATS, FORM, HEAD, LEMMA, MISC, UPOS, XPOS, read
 
 UNTAGGED = dict.fromkeys([LEMMA, UPOS, XPOS, FEATS], "_")

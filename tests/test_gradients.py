@@ -14,9 +14,9 @@ from depsearch.network.layer import SPECIAL_ROWS, Dropout
 from depsearch.network.member import Member
 from depsearch.network.scorer import ScorerGradient, backprop_score, score
 from depsearch.network.vocabulary import SLOTS, TAGS
-from depsearch.settings import Sizes
-from depsearch.transitions import SYSTEMS
-from depsearch.transitions.system import SHIFT, SWAP
+from depsearch.options import Sizes
+from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.tasks.parse.systems.system import SHIFT, SWAP
 from depsearch.treebank import UPOS
 
 STEP = 1e-6

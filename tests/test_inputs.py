@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 
 import depsearch
 from depsearch import DepsearchError
-from depsearch.settings import CHOICES
+from depsearch.options import CHOICES
 from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, lines, read, reader
 
 TEXT = CLEAN.read_text("utf-8")

@@ -16,20 +16,20 @@ from helpers import (
 )
 
 import depsearch
-from depsearch.experiments.bias import divergence
-from depsearch.experiments.propagation import count_errors
 from depsearch.learning.lesson import COVERED, LOSS, replay
 from depsearch.learning.methods import METHODS, reinforce
 from depsearch.learning.methods.beam import EARLY, LATEST, MAX_VIOLATION, update_step
 from depsearch.learning.methods.searn import mixture
 from depsearch.learning.run import Run
 from depsearch.network.scorer import CUES
+from depsearch.options import CHOICES, resolve
 from depsearch.search.beam import WAIT
 from depsearch.search.greedy import greedy_search
-from depsearch.settings import CHOICES, resolve
-from depsearch.transitions import SYSTEMS
-from depsearch.transitions.configuration import NONE
-from depsearch.transitions.system import LEFT, RIGHT, SHIFT
+from depsearch.studies.bias import divergence
+from depsearch.studies.propagation import count_errors
+from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.tasks.parse.systems.configuration import NONE
+from depsearch.tasks.parse.systems.system import LEFT, RIGHT, SHIFT
 from depsearch.treebank import DEPREL, HEAD, read
 
 SWAP = SYSTEMS["swap"]

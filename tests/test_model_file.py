@@ -8,7 +8,8 @@ from helpers import CLEAN, PROJECT, TEST, output_of, refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from depsearch import DepsearchError, Parser, archive
+from depsearch import DepsearchError, Parser
+from depsearch.runtime import archive
 
 RELEASED = PROJECT / "tests" / "models"
 

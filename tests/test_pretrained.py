@@ -7,7 +7,7 @@ import pytest
 from helpers import CLEAN, DEV, QUICK, TEST, TRAIN, edited, output_of, refusal, run, write
 
 import depsearch
-from depsearch.pretrained import vectors
+from depsearch.network.pretrained import vectors
 from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, read
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -61,7 +61,7 @@ def test_bad_vector_files(text, message, tmp_path):
 def test_options_whose_extra_is_missing_give_the_install_command(model, tmp_path, monkeypatch):
     for name in ("torch", "distributed"):
         monkeypatch.setitem(sys.modules, name, None)
-    for name in ("depsearch.pretrained.encoder", "depsearch.cluster"):
+    for name in ("depsearch.network.pretrained.encoder", "depsearch.pipeline.cluster"):
         monkeypatch.delitem(sys.modules, name, raising=False)
     assert 'pip install ".[encoder]"' in refusal(
         "train", CLEAN, "--encoder=x", "-o", tmp_path / "m"
@@ -72,7 +72,7 @@ def test_options_whose_extra_is_missing_give_the_install_command(model, tmp_path
 @pytest.fixture(scope="module")
 def module():
     pytest.importorskip("transformers")
-    from depsearch.pretrained import encoder
+    from depsearch.network.pretrained import encoder
 
     return encoder
 

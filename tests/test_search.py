@@ -18,9 +18,9 @@ from depsearch.search.greedy import greedy_search
 from depsearch.search.policy import greedy_move, log_partition
 from depsearch.search.repair import Constraints, repair
 from depsearch.search.rollout import Candidates, list_candidates, roll_out
-from depsearch.transitions import SYSTEMS
-from depsearch.transitions.configuration import is_final
-from depsearch.transitions.system import arc, reference
+from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.tasks.parse.systems.configuration import is_final
+from depsearch.tasks.parse.systems.system import arc, reference
 
 every_system = pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
 LABELS = np.array([[False, *[True] * 7], [True, *[False] * 7]])  # label 0 is the root's

@@ -3,7 +3,7 @@ from itertools import count, islice
 
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from depsearch.threads import lazy_map, one_blas_thread
+from depsearch.runtime.threads import lazy_map, one_blas_thread
 
 
 def blas_threads():

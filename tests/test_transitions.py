@@ -14,11 +14,11 @@ from helpers import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from depsearch.settings import CHOICES
-from depsearch.transitions import SYSTEMS
-from depsearch.transitions.arc_eager import ArcEager
-from depsearch.transitions.configuration import RETURNED, buffer
-from depsearch.transitions.system import (
+from depsearch.options import CHOICES
+from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.tasks.parse.systems.arc_eager import ArcEager
+from depsearch.tasks.parse.systems.configuration import RETURNED, buffer
+from depsearch.tasks.parse.systems.system import (
     LEFT,
     MOVES_PER_WORD,
     REDUCE,

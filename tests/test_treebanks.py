@@ -9,8 +9,8 @@ import depsearch
 from depsearch.learning.corpus import Treebank
 from depsearch.learning.diagnostics import out_of_reach
 from depsearch.network.blueprint import Blueprint
-from depsearch.settings import PRESETS
-from depsearch.transitions import SYSTEMS
+from depsearch.options import PRESETS
+from depsearch.tasks.parse.systems import SYSTEMS
 from depsearch.treebank import MAX_WORDS, read
 
 FOLDER = os.environ.get("DEPSEARCH_TREEBANKS")

@@ -19,7 +19,7 @@ from depsearch.cli.info import info
 from depsearch.cli.parse import parse
 from depsearch.cli.show import show
 from depsearch.cli.train import train
-from depsearch.errors import DepsearchError, printable
+from depsearch.runtime.errors import DepsearchError, printable
 
 
 class _Commands(click.Group):

@@ -17,8 +17,8 @@ from depsearch.cli.shared import (
 @json_option
 def analyze(model: str, gold: str, threads: int | None, encoder: str | None, as_json: bool) -> None:
     """Measure how a model's errors propagate, and where in the sentence they fall."""
-    from depsearch.experiments import analysis
-    from depsearch.parser import Parser
+    from depsearch.pipeline.parser import Parser
+    from depsearch.studies import analysis
 
     report = analysis.analyze(Parser.load(model, encoder), gold, threads)
     if as_json:

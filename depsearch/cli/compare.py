@@ -4,7 +4,7 @@ import click
 
 from depsearch.cli.shared import echo_json, json_option, threads_option
 from depsearch.cli.train import setting, train
-from depsearch.settings import CHOICES, Options, flag
+from depsearch.options import CHOICES, Options, flag
 
 
 def _variant(text: str) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def compare(
 
     Finished runs are kept in FOLDER, so the same command picks up where it stopped.
     """
-    from depsearch.experiments import grid, report
+    from depsearch.studies import grid, report
 
     variants = {name: common | _variant(name) for name in _listed(methods)}
     cells = grid.run_grid(treebanks, dev, output, variants, _listed(systems), seeds, threads)

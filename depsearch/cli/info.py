@@ -11,8 +11,8 @@ from depsearch.cli.shared import echo_json, echo_table, json_option
 @json_option
 def info(model: str, as_json: bool) -> None:
     """Show a model's settings, labels, training data, dev scores and version."""
-    from depsearch import archive
-    from depsearch.model import Model
+    from depsearch.pipeline.model import Model
+    from depsearch.runtime import archive
 
     loaded = Model.load(model)
     blueprint = loaded.network.blueprint

@@ -5,7 +5,7 @@ import click
 from depsearch.cli.shared import encoder_option, threads_option
 
 if TYPE_CHECKING:
-    from depsearch.parser import ParseOptions
+    from depsearch.pipeline.parser import ParseOptions
 
 
 @click.command()
@@ -39,7 +39,7 @@ def parse(
     **options: "Unpack[ParseOptions]",
 ) -> None:
     """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
-    from depsearch.files import check_inputs, check_output
+    from depsearch.runtime.files import check_inputs, check_output
 
     if scheduler and threads:
         raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
@@ -48,8 +48,8 @@ def parse(
     check_output(output, [model, *(paths if input_format == "text" else ())])
     check_inputs(paths)
 
-    from depsearch.corpora import parse_files
-    from depsearch.model import Model
+    from depsearch.pipeline.corpora import parse_files
+    from depsearch.pipeline.model import Model
 
     loaded = Model.load(model).with_encoder_at(encoder)
     parse_files(loaded, paths, input_format, output, options, threads, scheduler)

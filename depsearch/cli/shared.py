@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from depsearch.errors import printable
+from depsearch.runtime.errors import printable
 
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"

@@ -8,7 +8,7 @@ import click
 def show(file: str, gold: str | None, output: str | None) -> None:
     """Draw the trees of a CoNLL-U file."""
     from depsearch.display.drawing import drawings
-    from depsearch.files import check_output
+    from depsearch.runtime.files import check_output
 
     if output:
         from depsearch.display.pages import write_trees

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from depsearch.cli.shared import threads_option
-from depsearch.settings import CHOICES, DEFAULTS, METHOD_OPTIONS, flag, methods_with
+from depsearch.options import CHOICES, DEFAULTS, METHOD_OPTIONS, flag, methods_with
 
 
 def setting(name: str, text: str, **details: Any) -> Callable[[Any], Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from depsearch.evaluation.alignment import in_step, universal
-from depsearch.files import PathLike
+from depsearch.runtime.files import PathLike
 from depsearch.treebank import DEPREL, FORM, UNKNOWN, UPOS, Sentence, heads_of, label_of, read
 
 MAX_WORDS = 2_000  # a drawing's area can grow with the square of its length

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from depsearch.display.drawing import Arc, Drawing, is_right_to_left, stack_up
-from depsearch.files import PathLike, writing
+from depsearch.runtime.files import PathLike, writing
 from depsearch.treebank import ROOT, UNKNOWN
 
 _TEMPLATES = Environment(

@@ -6,7 +6,7 @@ The word comes last on its line, so that neither its width nor its direction can
 import click
 
 from depsearch.display.drawing import Drawing, is_right_to_left, stack_up
-from depsearch.errors import printable
+from depsearch.runtime.errors import printable
 from depsearch.treebank import ROOT, UNKNOWN
 from depsearch.treebank.trees import preorder
 

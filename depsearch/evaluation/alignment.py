@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints, offsets
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, display_name
+from depsearch.runtime.arrays import Bools, Ints, offsets
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, display_name
 from depsearch.treebank import (
     DEPREL,
     FORM,

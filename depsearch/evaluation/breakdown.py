@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints
 from depsearch.evaluation.alignment import Alignment
 from depsearch.evaluation.scores import percent
+from depsearch.runtime.arrays import Bools, Ints
 from depsearch.treebank import ROOT, nonprojective
 
 CONFUSIONS = 10

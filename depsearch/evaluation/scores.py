@@ -5,8 +5,8 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints
 from depsearch.evaluation.alignment import Alignment, Trees, align, universal
+from depsearch.runtime.arrays import Bools, Ints
 
 CONTENT_RELATIONS = frozenset(
     ("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep",

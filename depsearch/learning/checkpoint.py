@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
-from depsearch import archive
-from depsearch.arrays import Ints
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike
 from depsearch.learning.learner import Learner
 from depsearch.learning.lesson import Tally
 from depsearch.network.layer import Weights
+from depsearch.runtime import archive
+from depsearch.runtime.arrays import Ints
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike
 
 KIND = "checkpoint"
 

@@ -15,15 +15,15 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from depsearch.arrays import Bools, Floats, Ints, offsets
-from depsearch.errors import DepsearchError, TreeError
-from depsearch.files import PathLike, display_name
 from depsearch.network.batches import Batch, cut
 from depsearch.network.blueprint import Blueprint
+from depsearch.network.pretrained import Source
 from depsearch.network.tagger import tagger_outputs
 from depsearch.network.vocabulary import SLOTS, TAG_COLUMNS
-from depsearch.pretrained import Source
-from depsearch.threads import lazy_map
+from depsearch.runtime.arrays import Bools, Floats, Ints, offsets
+from depsearch.runtime.errors import DepsearchError, TreeError
+from depsearch.runtime.files import PathLike, display_name
+from depsearch.runtime.threads import lazy_map
 from depsearch.treebank import DEPREL, FORM, LEMMA, ROOT, UNKNOWN, heads_of, label_of, read
 
 MAX_LABELS = 2_000

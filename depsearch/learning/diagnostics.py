@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Floats, Ints
-from depsearch.confidence import calibrate
 from depsearch.evaluation.alignment import universal
-from depsearch.jit import kernel
 from depsearch.learning.corpus import Corpus
 from depsearch.network.batches import cut
 from depsearch.network.network import Network
 from depsearch.network.vocabulary import WORD
+from depsearch.runtime.arrays import Bools, Floats, Ints
+from depsearch.runtime.jit import kernel
+from depsearch.runtime.threads import lazy_map
 from depsearch.search.decode import decode
-from depsearch.threads import lazy_map
-from depsearch.transitions import System
-from depsearch.transitions.configuration import allocate, is_final
-from depsearch.transitions.gold import Gold, arc_loss
-from depsearch.transitions.system import arc, begin, reference
+from depsearch.tasks.parse.confidence import calibrate
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import allocate, is_final
+from depsearch.tasks.parse.systems.gold import Gold, arc_loss
+from depsearch.tasks.parse.systems.system import arc, begin, reference
 from depsearch.treebank import UNKNOWN
 
 DEV_BLOCK = 2_500  # words

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Ints
 from depsearch.learning.corpus import Corpus
 from depsearch.network.batches import Batch
 from depsearch.network.vocabulary import CASE, SLOTS
+from depsearch.runtime.arrays import Ints
 from depsearch.treebank import FORM, LEMMA, UPOS
 
 # Shares of the sentences.

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints
-from depsearch.jit import helper, kernel
 from depsearch.learning.lesson import (
     CANDIDATES,
     CONFIGURATIONS,
@@ -21,12 +19,14 @@ from depsearch.learning.lesson import (
 )
 from depsearch.learning.losses import CSOAA, HINGE, LOG, apply_loss
 from depsearch.network.scorer import Scorer, Scores, score
+from depsearch.runtime.arrays import Bools, Ints
+from depsearch.runtime.jit import helper, kernel
 from depsearch.search.policy import best, make, sample
 from depsearch.search.rollout import Candidates, list_candidates, roll_out
-from depsearch.transitions import System
-from depsearch.transitions.configuration import LENGTH, is_final
-from depsearch.transitions.gold import MOVES
-from depsearch.transitions.system import cheapest, first, has, is_forced, optimal_moves
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import LENGTH, is_final
+from depsearch.tasks.parse.systems.gold import MOVES
+from depsearch.tasks.parse.systems.system import cheapest, first, has, is_forced, optimal_moves
 
 STATIC, ORACLE, ROLL_OUT = range(3)  # where costs come from
 POLICY, CHEAPEST = range(2)  # what the roll-in follows, when not the reference

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
 from depsearch.learning.corpus import Corpus
 from depsearch.learning.exercises import deal, exercise
 from depsearch.learning.lesson import (
@@ -24,7 +23,8 @@ from depsearch.network.member import Member
 from depsearch.network.network import Network
 from depsearch.network.optimiser import FINE_TUNING, FROM_SCRATCH, Optimiser
 from depsearch.network.vocabulary import SLOTS
-from depsearch.settings import PRESETS, Options
+from depsearch.options import PRESETS, Options
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.treebank import UNKNOWN, UPOS
 
 Result = TypeVar("Result")

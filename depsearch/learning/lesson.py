@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
-from depsearch.jit import helper
 from depsearch.network.scorer import Scorer, ScorerGradient, backprop_score, score
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.runtime.jit import helper
 from depsearch.search.policy import log_partition, make
-from depsearch.transitions import System
-from depsearch.transitions.configuration import LENGTH, OFFSET, allocate
-from depsearch.transitions.gold import MOVES, Gold
-from depsearch.transitions.system import begin, first, has, is_forced, optimal_moves
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import LENGTH, OFFSET, allocate
+from depsearch.tasks.parse.systems.gold import MOVES, Gold
+from depsearch.tasks.parse.systems.system import begin, first, has, is_forced, optimal_moves
 from depsearch.treebank import ROOT, UNKNOWN
 
 # A tally's entries. COVERED counts the words that a method read before it left their sentence.

@@ -2,13 +2,13 @@
 
 import math
 
-from depsearch.arrays import Floats
-from depsearch.jit import helper
 from depsearch.network.scorer import Scores
+from depsearch.options import CHOICES
+from depsearch.runtime.arrays import Floats
+from depsearch.runtime.jit import helper
 from depsearch.search.policy import best, log_partition
-from depsearch.settings import CHOICES
-from depsearch.transitions.gold import MOVES
-from depsearch.transitions.system import cheapest, first, has
+from depsearch.tasks.parse.systems.gold import MOVES
+from depsearch.tasks.parse.systems.system import cheapest, first, has
 
 LOSSES = {name: number for number, name in enumerate(CHOICES["loss"])}
 LOG, EXPECTED_COST, CSOAA, HINGE, ALL_PAIRS = LOSSES.values()

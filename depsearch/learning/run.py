@@ -13,22 +13,24 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from depsearch import __version__, confidence, pretrained
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, writing
-from depsearch.jit import clock
+from depsearch import __version__
 from depsearch.learning import checkpoint
 from depsearch.learning.checkpoint import Epoch, Progress
 from depsearch.learning.corpus import Treebank
 from depsearch.learning.diagnostics import Dev, out_of_reach
 from depsearch.learning.learner import Learner
 from depsearch.learning.lesson import CANDIDATES, CONFIGURATIONS, COVERED, LOSS
-from depsearch.model import Model, full_precision, half_precision, is_storable
+from depsearch.network import pretrained
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.network import Network
-from depsearch.parser import Parser
-from depsearch.settings import MAX_TRAINING_WORDS, PRESETS, Options, flag, resolve
-from depsearch.threads import one_blas_thread, thread_count
+from depsearch.options import MAX_TRAINING_WORDS, PRESETS, Options, flag, resolve
+from depsearch.pipeline.model import Model, full_precision, half_precision, is_storable
+from depsearch.pipeline.parser import Parser
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, writing
+from depsearch.runtime.jit import clock
+from depsearch.runtime.threads import one_blas_thread, thread_count
+from depsearch.tasks.parse import confidence
 from depsearch.treebank import MAX_WORDS, UNKNOWN
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from typing import Unpack
 
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, check_output, is_stream
 from depsearch.learning import checkpoint
 from depsearch.learning.run import Run
-from depsearch.parser import Parser
-from depsearch.settings import Options
+from depsearch.options import Options
+from depsearch.pipeline.parser import Parser
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, check_output, is_stream
 from depsearch.treebank.folder import training_files
 
 log = logging.getLogger(__name__)

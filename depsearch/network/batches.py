@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints, offsets, spans
+from depsearch.runtime.arrays import Floats, Ints, offsets, spans
 
 PARSING_BATCH = 2_000  # words: enough for BLAS to reach its speed, and few enough for the cache
 

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from depsearch.arrays import Floats
 from depsearch.network.vocabulary import Vocabulary
-from depsearch.settings import Sizes
+from depsearch.options import Sizes
+from depsearch.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
-from depsearch.jit import kernel
 from depsearch.network.layer import Gradients, Store
 from depsearch.network.vocabulary import WORD
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.runtime.jit import kernel
 
 _WORD_SLOTS = WORD.stop
 

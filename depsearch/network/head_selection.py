@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
-from depsearch.jit import helper, inline, kernel
 from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Gradients, Linear, Store
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.runtime.jit import helper, inline, kernel
 from depsearch.treebank import ROOT, UNKNOWN
 
 REACH = 40

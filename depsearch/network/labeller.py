@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Floats, Ints
 from depsearch.network.batches import Batch
 from depsearch.network.layer import (
     SPECIAL_ROWS,
@@ -15,6 +14,7 @@ from depsearch.network.layer import (
     scatter_add,
     softmax,
 )
+from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.treebank import ROOT
 
 NEAR = 6  # longer arcs share an embedding, one for each direction

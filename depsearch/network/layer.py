@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
-from depsearch.jit import kernel
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.runtime.jit import kernel
 
 Weights: TypeAlias = dict[str, Floats]
 Gradients: TypeAlias = dict[str, Any]  # by weight name: an array, or the embeddings' sparse rows

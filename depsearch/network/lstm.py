@@ -8,9 +8,9 @@ products and bounds the cell, so that it needs no second tanh:
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints, Real
-from depsearch.jit import helper, inline, kernel
 from depsearch.network.layer import Backprop, Dropout, Gradients, Store
+from depsearch.runtime.arrays import Floats, Ints, Real
+from depsearch.runtime.jit import helper, inline, kernel
 
 HALF, ONE = np.float32(0.5), np.float32(1)
 GROUP = 18  # sentences a product: so few that OpenBLAS does not repack the weights for each

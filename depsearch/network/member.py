@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from depsearch.arrays import Floats
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.embeddings import Embeddings
@@ -21,6 +20,7 @@ from depsearch.network.layer import (
 from depsearch.network.lstm import BiLSTM
 from depsearch.network.scorer import MoveScorer
 from depsearch.network.tagger import Tagger
+from depsearch.runtime.arrays import Floats
 
 NO_DROPOUT = Dropout()
 RECURRENT_DROPOUT = 0.2

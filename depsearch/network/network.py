@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from depsearch.archive import group, grouped
-from depsearch.arrays import Floats, Ints
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Weights
 from depsearch.network.member import Member
 from depsearch.network.scorer import Scorer, combine
+from depsearch.runtime.archive import group, grouped
+from depsearch.runtime.arrays import Floats, Ints
 
 
 class Network:

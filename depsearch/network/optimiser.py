@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
-from depsearch.jit import kernel
 from depsearch.network.embeddings import SparseGradient, add_sparse
 from depsearch.network.layer import Gradients, Weights
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.runtime.jit import kernel
 
 FRESH_MEAN, FRESH_SQUARE = np.float32(1 - 0.9), np.float32(1 - 0.95)  # one less Adam's betas
 TINY = np.float32(1e-15)  # keeps idle moments from decaying into denormals, which are slow

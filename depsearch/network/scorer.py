@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints, Real
-from depsearch.jit import helper, inline, kernel
 from depsearch.network.head_selection import REACH, probability
 from depsearch.network.layer import SPECIAL_ROWS, Gradients, Linear, Store
-from depsearch.transitions import System
-from depsearch.transitions.configuration import NEXT, OFFSET, RETURNED, has_head
-from depsearch.transitions.gold import MOVES
+from depsearch.runtime.arrays import Floats, Ints, Real
+from depsearch.runtime.jit import helper, inline, kernel
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import NEXT, OFFSET, RETURNED, has_head
+from depsearch.tasks.parse.systems.gold import MOVES
 from depsearch.treebank import ROOT
 
 FOCUS, CUES = 4, 16

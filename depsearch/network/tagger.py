@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from depsearch.arrays import Bools, Floats, Ints
 from depsearch.network.layer import Gradients, Linear, Store
 from depsearch.network.vocabulary import SLOTS, TAGS, Vocabulary
+from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.treebank import UPOS
 
 MAX_OUTPUTS = 160  # of UPOS values, and again of XPOS values and single features

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from depsearch.arrays import Ints
+from depsearch.runtime.arrays import Ints
 from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, normalise
 
 PREFIXES, SUFFIXES = 4, 5

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Floats, Ints
-from depsearch.jit import helper, inline, kernel
 from depsearch.network.scorer import Scorer, score
+from depsearch.runtime.arrays import Bools, Floats, Ints
+from depsearch.runtime.jit import helper, inline, kernel
 from depsearch.search.policy import log_partition, make
-from depsearch.transitions.configuration import NONE, allocate, copy, is_final, start
-from depsearch.transitions.gold import MOVES, Gold
-from depsearch.transitions.system import (
+from depsearch.tasks.parse.systems.configuration import NONE, allocate, copy, is_final, start
+from depsearch.tasks.parse.systems.gold import MOVES, Gold
+from depsearch.tasks.parse.systems.system import (
     MOVES_PER_WORD,
     System,
     begin,

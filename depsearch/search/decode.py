@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Floats, Ints
 from depsearch.network.batches import Batch
 from depsearch.network.head_selection import odds_of
 from depsearch.network.labeller import Arcs
 from depsearch.network.network import Network
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.search.beam import beam_search
 from depsearch.search.greedy import greedy_search
 from depsearch.search.repair import Constraints, repair
-from depsearch.transitions import System
+from depsearch.tasks.parse.systems import System
 
 
 class Trees(NamedTuple):

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from depsearch.arrays import Ints
-from depsearch.jit import kernel
 from depsearch.network.scorer import Scorer
+from depsearch.runtime.arrays import Ints
+from depsearch.runtime.jit import kernel
 from depsearch.search.policy import greedy_move, make
-from depsearch.transitions.configuration import allocate, is_final, start
-from depsearch.transitions.system import System
+from depsearch.tasks.parse.systems.configuration import allocate, is_final, start
+from depsearch.tasks.parse.systems.system import System
 
 
 def greedy_search(system: System, scorer: Scorer, starts: Ints) -> Ints:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from depsearch.arrays import Ints
-from depsearch.jit import helper, inline
 from depsearch.network.scorer import Scorer, Scores, score
-from depsearch.transitions.configuration import NONE, OFFSET
-from depsearch.transitions.gold import MOVES
-from depsearch.transitions.system import System, arc, first, has, is_forced
+from depsearch.runtime.arrays import Ints
+from depsearch.runtime.jit import helper, inline
+from depsearch.tasks.parse.systems.configuration import NONE, OFFSET
+from depsearch.tasks.parse.systems.gold import MOVES
+from depsearch.tasks.parse.systems.system import System, arc, first, has, is_forced
 
 
 @inline

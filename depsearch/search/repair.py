@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints
-from depsearch.errors import TreeError
+from depsearch.runtime.arrays import Bools, Ints
+from depsearch.runtime.errors import TreeError
 from depsearch.treebank import DEPREL, ROOT, UNKNOWN, Sentence, heads_of, label_of
 from depsearch.treebank.trees import preorder
 

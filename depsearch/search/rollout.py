@@ -8,13 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Ints
-from depsearch.jit import helper
 from depsearch.network.scorer import Scorer
+from depsearch.runtime.arrays import Bools, Ints
+from depsearch.runtime.jit import helper
 from depsearch.search.policy import greedy_move
-from depsearch.transitions.configuration import NEXT, NONE, OFFSET, allocate, copy, is_final, same
-from depsearch.transitions.gold import MOVES, Gold, arc_loss, orphans
-from depsearch.transitions.system import System, arc, has, reference
+from depsearch.tasks.parse.systems.configuration import (
+    NEXT,
+    NONE,
+    OFFSET,
+    allocate,
+    copy,
+    is_final,
+    same,
+)
+from depsearch.tasks.parse.systems.gold import MOVES, Gold, arc_loss, orphans
+from depsearch.tasks.parse.systems.system import System, arc, has, reference
 from depsearch.treebank import ROOT, UNKNOWN
 
 HORIZON = 200  # steps; keeps a long sentence from taking quadratic time

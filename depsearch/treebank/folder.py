@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike
 
 
 def find_split(folder: PathLike, split: str) -> list[Path]:

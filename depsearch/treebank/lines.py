@@ -3,8 +3,8 @@
 import io
 from collections.abc import Iterator
 
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, display_name, reading
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, display_name, reading
 
 MAX_LINE = 1_000_000  # characters
 BOM = "\ufeff"

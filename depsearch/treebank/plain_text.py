@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, display_name
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, display_name
 from depsearch.treebank.lines import BOM, chunks, numbered
 from depsearch.treebank.sentence import COLUMNS, Sentence
 

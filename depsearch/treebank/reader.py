@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from depsearch.errors import DepsearchError
-from depsearch.files import PathLike, display_name
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, display_name
 from depsearch.treebank.lines import BOM, chunks, numbered
 from depsearch.treebank.sentence import COLUMNS, ID, MAX_WORDS, NUMERALS, Sentence, too_long
 

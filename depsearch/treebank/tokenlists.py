@@ -8,7 +8,7 @@ from conllu import Token, TokenList
 from conllu.parser import parse_dict_value
 from conllu.serializer import serialize_field
 
-from depsearch.errors import DepsearchError
+from depsearch.runtime.errors import DepsearchError
 from depsearch.treebank.sentence import COLUMNS, DEPREL, FORM, HEAD, ID, MISC, UPOS, Sentence
 
 Words: TypeAlias = Sequence[str] | TokenList

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from depsearch.errors import TreeError
+from depsearch.runtime.errors import TreeError
 from depsearch.treebank.sentence import HEAD, NUMERALS, Sentence
 
 ROOT = 0

@@ -14,7 +14,7 @@ import click
 from measure import ALL_CORES, DEPSEARCH, PEERS, timed
 
 import depsearch
-from depsearch.settings import CHOICES
+from depsearch.options import CHOICES
 from depsearch.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS, XPOS, find_split, read
 
 MILLION = 1_000_000

@@ -178,7 +178,7 @@ def warm_start(bench: Bench) -> None:
 def epoch_times(bench: Bench) -> None:
     """An epoch of each method past its warm start, on one core, from the trained default model."""
     from depsearch.learning.run import Run
-    from depsearch.settings import CHOICES
+    from depsearch.options import CHOICES
 
     variants = [{"method": method} for method in sorted(CHOICES["method"], reverse=True)]
     variants += [{"roll_out": "mixed"}, {"roll_out": "reference"}, {"prune": "none"}]
@@ -300,7 +300,7 @@ def blas(bench: Bench) -> None:
     """The network's rate of arithmetic on one core, beside BLAS's best on a large product."""
     import numpy as np
 
-    from depsearch.threads import one_blas_thread
+    from depsearch.runtime.threads import one_blas_thread
 
     with one_blas_thread():
         a = np.ones((2048, 2048), np.float32)

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.archive import Arrays
-from depsearch.arrays import Floats, Ints
 from depsearch.learning.exercises import Exercise
 from depsearch.learning.imitation import Plan, imitate, static_plan
 from depsearch.learning.lesson import Lesson
@@ -14,8 +12,10 @@ from depsearch.learning.losses import CSOAA, HINGE, LOG, LOSSES
 from depsearch.network.member import Member
 from depsearch.network.network import Network
 from depsearch.network.scorer import Scorer
-from depsearch.settings import Options
-from depsearch.transitions import SYSTEMS
+from depsearch.options import Options
+from depsearch.runtime.archive import Arrays
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.tasks.parse.systems import SYSTEMS
 
 
 class Context(NamedTuple):

@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.arrays import Bools, Floats, Ints
-from depsearch.jit import helper, kernel
 from depsearch.learning.imitation import dagger_plan, static_plan
 from depsearch.learning.lesson import (
     COVERED,
@@ -21,10 +19,12 @@ from depsearch.learning.lesson import (
     right_moves,
 )
 from depsearch.learning.methods.base import Context, Method
+from depsearch.options import CHOICES
+from depsearch.runtime.arrays import Bools, Floats, Ints
+from depsearch.runtime.jit import helper, kernel
 from depsearch.search.beam import Beam, advance, best_correct, is_open, reset, trace
-from depsearch.settings import CHOICES
-from depsearch.transitions import System
-from depsearch.transitions.configuration import NEXT, NONE, allocate, copy, is_final
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import NEXT, NONE, allocate, copy, is_final
 
 EARLY, MAX_VIOLATION, LATEST = range(len(CHOICES["update"]))
 NO_RESTART, FROM_CORRECT, FROM_BEST = range(len(CHOICES["restart"]))

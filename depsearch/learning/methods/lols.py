@@ -3,7 +3,7 @@
 from depsearch.learning.imitation import ROLL_OUT, Plan, dagger_plan, static_plan
 from depsearch.learning.lesson import Lesson
 from depsearch.learning.methods.base import Context, Method
-from depsearch.settings import Options
+from depsearch.options import Options
 
 REFERENCE_SHARE = {"reference": 1.0, "mixed": 0.5, "learned": 0.0, "hybrid": 0.0}
 

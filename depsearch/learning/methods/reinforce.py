@@ -6,9 +6,6 @@ A batch's derivations are rows of moves. Sentence i has the columns from
 
 import numpy as np
 
-from depsearch.archive import Arrays
-from depsearch.arrays import Bools, Floats, Ints
-from depsearch.jit import kernel
 from depsearch.learning.lesson import (
     COVERED,
     LOSS,
@@ -21,12 +18,15 @@ from depsearch.learning.methods.base import Context, Method, seed_from
 from depsearch.network.labeller import Arcs
 from depsearch.network.network import Network
 from depsearch.network.scorer import score
+from depsearch.options import Options
+from depsearch.runtime.archive import Arrays
+from depsearch.runtime.arrays import Bools, Floats, Ints
+from depsearch.runtime.jit import kernel
 from depsearch.search.beam import WAIT
 from depsearch.search.policy import best, sample
-from depsearch.settings import Options
-from depsearch.transitions import System
-from depsearch.transitions.configuration import is_final, start
-from depsearch.transitions.system import MOVES_PER_WORD
+from depsearch.tasks.parse.systems import System
+from depsearch.tasks.parse.systems.configuration import is_final, start
+from depsearch.tasks.parse.systems.system import MOVES_PER_WORD
 from depsearch.treebank import ROOT, UNKNOWN
 
 SAMPLE, GREEDY, GOLD = range(3)

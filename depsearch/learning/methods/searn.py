@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from depsearch.archive import Arrays, group, grouped
-from depsearch.arrays import Floats
 from depsearch.learning.imitation import ROLL_OUT, Plan
 from depsearch.learning.lesson import Lesson
 from depsearch.learning.methods.base import Context, Method
 from depsearch.network.network import Network
-from depsearch.settings import Options
+from depsearch.options import Options
+from depsearch.runtime.archive import Arrays, group, grouped
+from depsearch.runtime.arrays import Floats
 
 ITERATIONS = 8  # share the epochs after the warm start; each keeps a copy of the network
 

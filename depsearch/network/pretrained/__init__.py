@@ -1,0 +1,42 @@
+"""Frozen sources of input vectors: a transformer, or a table of word vectors."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from depsearch.network.pretrained.vectors import WordVectors
+from depsearch.options import Options
+from depsearch.runtime.archive import Arrays
+from depsearch.runtime.arrays import Floats
+
+
+class Source(Protocol):
+    width: int
+
+    def __call__(self, sentences: Sequence[Sequence[str]]) -> Floats:
+        """[words, width] vectors, in half precision."""
+
+    def saved(self) -> tuple[dict[str, Any], Arrays]:
+        """What a model file needs to find this source again."""
+
+
+def block_size(description: dict[str, Any]) -> int:
+    """The lines to hand a thread at once: fewer where each word takes longer."""
+    return 2_000 if "encoder" in description else 5_000
+
+
+def open_source(options: Options, forms: Sequence[str]) -> Source | None:
+    """The source that the options of training ask for."""
+    if "encoder" in options:
+        from depsearch.network.pretrained.encoder import Encoder
+
+        return Encoder(options["encoder"])
+    return WordVectors.read(options["vectors"], forms) if "vectors" in options else None
+
+
+def restore(description: dict[str, Any], arrays: Arrays) -> Source | None:
+    """The source that a model was trained with."""
+    if "encoder" in description:
+        from depsearch.network.pretrained.encoder import Encoder
+
+        return Encoder(description["encoder"], description["revision"], description["fingerprint"])
+    return WordVectors.from_arrays(arrays) if description else None

@@ -1,0 +1,1 @@
+"""A model: its components in order, its file, and the workers that run it."""

@@ -1,0 +1,80 @@
+"""Parsing file to file, on this machine's cores or on a cluster.
+
+Only raw passages and their parsed text pass through here, in order and a few at a time. The
+passages hang on the input alone, so the output is the same wherever they are parsed.
+"""
+
+import multiprocessing
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import closing
+from functools import partial
+from itertools import chain, islice
+
+from depsearch.network import pretrained
+from depsearch.pipeline.model import Model
+from depsearch.pipeline.parser import Parsed, ParseOptions, Parser, check_options, warn_of_ignored
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.files import PathLike, writing
+from depsearch.runtime.threads import follow_parent, in_order, lazy_map, thread_count
+from depsearch.treebank import Sentence
+from depsearch.treebank.plain_text import text_passages
+from depsearch.treebank.reader import passages
+
+
+def parse_files(
+    model: Model,
+    inputs: Sequence[PathLike],
+    input_format: str,
+    output: PathLike,
+    options: ParseOptions,
+    threads: int | None = None,
+    scheduler: str | None = None,
+) -> None:
+    check_options(options, model)
+    size = pretrained.block_size(model.source)
+    work: Iterator[Iterable[Sentence]] = text_passages(inputs)
+    if input_format == "conllu":
+        work = chain.from_iterable(passages(path, size) for path in inputs)
+    if scheduler:
+        from depsearch.pipeline.cluster import parse_on_cluster
+
+        results = parse_on_cluster(scheduler, model, work, options)
+    else:
+        results = _parse_here(Parser(model), work, options, thread_count(threads))
+    warned: set[str] = set()
+    with closing(results), writing(output) as stream:
+        for text, ignored in results:
+            warn_of_ignored(ignored, warned)
+            stream.write(text)
+
+
+def _parse_here(
+    parser: Parser, work: Iterator[Iterable[Sentence]], options: ParseOptions, cores: int
+) -> Generator[Parsed, None, None]:
+    parse = partial(parser.to_conllu, options=options)
+    # Splitting and joining rows holds the GIL, which would leave a second thread half idle. Forks
+    # share the loaded model and have no such limit, but are safe only on Linux and without torch.
+    if cores == 1 or sys.platform != "linux" or "torch" in sys.modules:
+        yield from lazy_map(parse, work, cores)
+        return
+    yield from map(parse, islice(work, 1))  # loads the compiled code once, and may be all there is
+    with ProcessPoolExecutor(cores, multiprocessing.get_context("fork"), _adopt, (parse,)) as pool:
+        try:
+            yield from in_order(lambda each: pool.submit(_parse_in_fork, each), work, 2 * cores)
+        except BrokenExecutor:
+            raise DepsearchError("a parsing process was killed") from None
+
+
+_parse: Callable[[Iterable[Sentence]], Parsed]
+
+
+def _adopt(parse: Callable[[Iterable[Sentence]], Parsed]) -> None:
+    global _parse
+    _parse = parse
+    follow_parent()
+
+
+def _parse_in_fork(passage: Iterable[Sentence]) -> Parsed:
+    return _parse(passage)

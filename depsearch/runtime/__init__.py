@@ -1,0 +1,1 @@
+"""What any program needs: compiling, threads, and reading and writing files safely."""

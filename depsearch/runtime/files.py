@@ -1,0 +1,133 @@
+"""Opening files: compressed or not, and written whole or not at all."""
+
+import gzip
+import lzma
+import os
+import secrets
+import shutil
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from depsearch.runtime.errors import DepsearchError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+STANDARD_STREAM = "-"
+# These may lead to a file that the shell is appending to, which must not be replaced.
+_STANDARD_OUTPUT = {STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}
+_CODECS: dict[str, Callable[..., Any]] = {
+    # No name or time in the header, and gzip's usual level, since Python's is several times slower.
+    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
+    ".xz": lzma.open,
+}
+
+
+def display_name(path: PathLike) -> str:
+    return "standard input" if path == STANDARD_STREAM else os.fspath(path)
+
+
+def _through_codec(path: PathLike, stream: IO[bytes], mode: str) -> AbstractContextManager[Any]:
+    codec = _CODECS.get(Path(path).suffix.lower())
+    return codec(stream, mode) if codec else nullcontext(stream)
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[IO[bytes]]:
+    """The bytes of a file or of standard input, decompressed if the name says so."""
+    try:
+        with (
+            nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else open(path, "rb") as raw,
+            _through_codec(path, raw, "rb") as stream,
+        ):
+            yield stream
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DepsearchError(f"{display_name(path)}: cannot be read: {cause}") from None
+
+
+@contextmanager
+def writing(path: PathLike) -> Iterator[IO[bytes]]:
+    """A stream that replaces `path` when the block ends well, and otherwise leaves it alone."""
+    if os.fspath(path) in _STANDARD_OUTPUT:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with (
+        _explaining_failure(path),
+        open(path, "wb") if is_stream(path) else _replacing(path) as raw,
+        _through_codec(path, raw, "wb") as stream,
+    ):
+        yield stream
+
+
+def check_inputs(paths: Iterable[PathLike]) -> None:
+    """Refuse a missing input now, not when its turn comes."""
+    for path in paths:
+        if path != STANDARD_STREAM and not is_stream(path):
+            with reading(path):
+                pass
+
+
+def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is an input."""
+    if is_stream(path):
+        return
+    if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
+        raise DepsearchError(f"{path}: is a folder; name a file to write")
+    if os.path.exists(path):
+        if any(other and _is_same_file(path, other) for other in inputs):
+            raise DepsearchError(f"{path}: is an input of this command, and would be overwritten")
+        if not os.access(path, os.W_OK):
+            raise DepsearchError(f"{path}: cannot be written: it is read-only")
+    with _explaining_failure(path):
+        draft = _draft_for(Path(os.path.realpath(path)))
+        draft.touch(exist_ok=False)
+        draft.unlink()
+
+
+def is_stream(path: PathLike) -> bool:
+    """Pipes and devices such as /dev/null must be written to, never replaced."""
+    if os.fspath(path) in _STANDARD_OUTPUT:
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _is_same_file(path: PathLike, source: PathLike) -> bool:
+    with suppress(OSError):
+        found = os.fstat(0) if source == STANDARD_STREAM else os.stat(source)
+        return os.path.samestat(os.stat(path), found)
+    return False
+
+
+def _draft_for(target: Path) -> Path:
+    return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
+
+
+@contextmanager
+def _replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    target = Path(os.path.realpath(path))  # a link stays a link
+    draft = _draft_for(target)
+    try:
+        with open(draft, "xb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explaining_failure(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise DepsearchError(f"{path}: cannot be written: {error.strerror or error}") from None

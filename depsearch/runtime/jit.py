@@ -1,0 +1,99 @@
+"""Compiling with numba, which only this folder imports.
+
+A `kernel` is what Python calls: compiled, cached on disk and free of the GIL. A `helper` is
+compiled into the kernels that call it, and is plain Python when called from Python.
+"""
+
+import functools
+import inspect
+import logging
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import overload_method, register_jitable
+
+from depsearch.runtime.cache import Cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+# Enough licence for LLVM to vectorise sums, but infinities and NaNs keep their meaning.
+_MATH = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+# Counting references to a tuple of arrays costs more than a parser step. Without it, a helper
+# can neither allocate an array nor return one.
+_HELPER = {**_MATH, "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point on its first call."""
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+    if not numba.config.DISABLE_JIT:
+        compiled._cache = Cache(function, [_MATH, _HELPER])
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Let compiled code call a function."""
+    return cast(Function, register_jitable(**_HELPER)(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper that runs inside a vector loop or once a parser step."""
+    return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
+
+
+_METHODS: dict[str, dict[type, Callable[..., Any]]] = {}
+
+
+def methods(cls: Class) -> Class:
+    """Let compiled code call a NamedTuple's methods.
+
+    A kernel that takes such a tuple is compiled and cached once for each class, whereas one that
+    takes a function silently misses the cache.
+    """
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            if name not in _METHODS:
+                _dispatch_by_class(method, _METHODS.setdefault(name, {}))
+            _METHODS[name][cls] = method
+    return cls
+
+
+def _dispatch_by_class(like: Callable[..., Any], by_class: dict[type, Callable[..., Any]]) -> None:
+    @functools.wraps(like)  # numba reads the signature
+    def select(self: Any, *args: Any) -> Callable[..., Any] | None:
+        return by_class.get(self.instance_class)
+
+    overload_method(numba.types.BaseNamedTuple, like.__name__, strict=False, jit_options=_HELPER)(
+        select
+    )
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the first run's silence."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("depsearch")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger(__name__).info(
+                "Compiling for this machine. This takes some seconds, and is kept for later runs."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+_TIMER = event.TimingListener()
+event.register("numba:compiler_lock", _TIMER)
+
+
+def clock() -> float:
+    """Seconds, not counting those spent compiling or loading compiled code."""
+    return time.perf_counter() - (float(_TIMER.duration) if _TIMER.done else 0.0)

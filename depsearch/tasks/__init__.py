@@ -1,0 +1,1 @@
+"""A folder a task, each with its examples, head, decoding and loss."""
