@@ -8,7 +8,7 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
 
@@ -16,7 +16,7 @@ from depsearch.network import pretrained
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parsed, ParseOptions, Parser, check_options, warn_of_ignored
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, writing
+from depsearch.runtime.files import PathLike, check_intact, writing
 from depsearch.runtime.threads import follow_parent, in_order, lazy_map, thread_count
 from depsearch.treebank import Sentence
 from depsearch.treebank.plain_text import text_passages
@@ -44,10 +44,22 @@ def parse_files(
     else:
         results = _parse_here(Parser(model), work, options, thread_count(threads))
     warned: set[str] = set()
-    with closing(results), writing(output) as stream:
+    with _blaming_damage(inputs), closing(results), writing(output) as stream:
         for text, ignored in results:
             warn_of_ignored(ignored, warned)
             stream.write(text)
+
+
+@contextmanager
+def _blaming_damage(inputs: Sequence[PathLike]) -> Iterator[None]:
+    """A corpus is too big to check beforehand, so an archive is checked once it shows a fault."""
+    try:
+        yield
+    except DepsearchError as error:
+        for path in inputs:
+            if str(error).startswith(f"{path}:"):
+                check_intact(path)
+        raise
 
 
 def _parse_here(

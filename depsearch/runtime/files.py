@@ -1,17 +1,15 @@
 """Opening files: compressed or not, and written whole or not at all."""
 
-import gzip
-import lzma
 import os
 import secrets
 import shutil
 import sys
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, TypeAlias
 
+from depsearch.runtime.compression import DAMAGE, compressing, decompressed, is_compressed
 from depsearch.runtime.errors import DepsearchError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -19,20 +17,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 # These may lead to a file that the shell is appending to, which must not be replaced.
 _STANDARD_OUTPUT = {STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}
-_CODECS: dict[str, Callable[..., Any]] = {
-    # No name or time in the header, and gzip's usual level, since Python's is several times slower.
-    ".gz": lambda stream, mode: gzip.GzipFile("", mode, 6, stream, mtime=0),
-    ".xz": lzma.open,
-}
 
 
 def display_name(path: PathLike) -> str:
     return "standard input" if path == STANDARD_STREAM else os.fspath(path)
-
-
-def _through_codec(path: PathLike, stream: IO[bytes], mode: str) -> AbstractContextManager[Any]:
-    codec = _CODECS.get(Path(path).suffix.lower())
-    return codec(stream, mode) if codec else nullcontext(stream)
 
 
 @contextmanager
@@ -41,12 +29,32 @@ def reading(path: PathLike) -> Iterator[IO[bytes]]:
     try:
         with (
             nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else open(path, "rb") as raw,
-            _through_codec(path, raw, "rb") as stream,
+            decompressed(path, raw) as stream,
         ):
-            yield stream
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            try:
+                yield stream
+            except DepsearchError:
+                # Damage gives nonsense long before the checksum that shows it, and is the cause.
+                if is_compressed(path):
+                    _exhaust(stream)
+                raise
+    except (OSError, *DAMAGE) as error:
         cause = getattr(error, "strerror", None) or error
+        if is_compressed(path) and not getattr(error, "errno", None):
+            cause = f"it is damaged, or no {Path(path).suffix} file ({error})"
         raise DepsearchError(f"{display_name(path)}: cannot be read: {cause}") from None
+
+
+def check_intact(path: PathLike) -> None:
+    """Refuse a damaged archive."""
+    if is_compressed(path) and not is_stream(path):
+        with reading(path) as stream:
+            _exhaust(stream)
+
+
+def _exhaust(stream: IO[bytes]) -> None:
+    while stream.read(1 << 20):
+        pass
 
 
 @contextmanager
@@ -59,7 +67,7 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
     with (
         _explaining_failure(path),
         open(path, "wb") if is_stream(path) else _replacing(path) as raw,
-        _through_codec(path, raw, "wb") as stream,
+        compressing(path, raw) as stream,
     ):
         yield stream
 

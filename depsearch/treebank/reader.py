@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, display_name
+from depsearch.runtime.files import PathLike, check_intact, display_name
 from depsearch.treebank.lines import BOM, chunks, numbered
 from depsearch.treebank.sentence import COLUMNS, ID, MAX_WORDS, NUMERALS, Sentence, too_long
 
@@ -32,6 +32,7 @@ _PLAIN_TEXT = "if this is plain text, one sentence a line, use `parse --input-fo
 
 def read(path: PathLike) -> Iterator[Sentence]:
     """Stream the sentences of a CoNLL-U file. Comments that belong to none come as an empty one."""
+    check_intact(path)  # or damage could pass for a fault in some sentence
     return chain.from_iterable(passages(path, 1))
 
 
