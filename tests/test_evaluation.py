@@ -22,7 +22,7 @@ from helpers import (
 from udtools import udeval
 
 import depsearch
-from depsearch.treebank import DEPREL, FORM, HEAD, nonprojective, read
+from depsearch.treebank import DEPREL, FORM, HEAD, UPOS, nonprojective, read
 
 
 def perturbed(path, share, seed=0):
@@ -140,3 +140,52 @@ def test_help_and_eval_never_import_numba(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "depsearch", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert " click" in result.stderr and " numba" not in result.stderr
+
+
+def annotated(forms, tags, labels):
+    """A sentence whose second word heads the others."""
+    sentence = sentence_of([2, 0] + [2] * (len(forms.split()) - 2))
+    for row, *cells in zip(sentence.words, *map(str.split, (forms, tags, labels)), strict=True):
+        row[FORM], row[UPOS], row[DEPREL] = cells
+    return sentence
+
+
+@pytest.mark.parametrize(
+    ("tags", "labels"),
+    [
+        ("NNS VBP IN `` NN .", "SBJ ROOT ADV P PMOD P"),
+        ("N V R Z N Z", "Sb Pred AuxP AuxG Adv AuxK"),
+        ("_ _ _ _ _ _", "SBJ ROOT ADV P PMOD P"),
+        ("NNS VBP IN `` NN .", "nsubj root prep dep pobj dep"),
+        ("NNS VBP IN `` NN .", "_ _ _ _ _ _"),
+    ],
+)
+def test_other_schemes_have_punctuation_but_no_clas(tags, labels, tmp_path):
+    sentence = annotated("Dogs bark at `` night …", tags, labels)
+    gold = write(tmp_path / "gold", [sentence])
+    sentence.words[3][HEAD] = sentence.words[5][HEAD] = "5"
+    system = write(tmp_path / "system", [sentence])
+    found = report(gold, system, "--no-punct")
+    assert (found["las"], found["words"], found["clas"]) == (100, 4, None)
+    assert "clas" not in report(gold, system, gold)["difference"]
+    assert "CLAS" not in output_of("eval", gold, system, gold)
+
+
+@pytest.mark.parametrize(
+    ("forms", "tags", "labels", "words"),
+    [
+        ("% rose + .", "SYM VERB PUNCT X", "nsubj root dep punct", 2),
+        ("% rose + .", "_ _ _ _", "nsubj root punct punct", 2),
+        ("% rose + .", "SYM VERB PUNCT PUNCT", "_ _ _ _", 2),
+        ("_ _ _ _", "N V N Z", "Sb Pred Obj Adv", 4),
+    ],
+)
+def test_the_form_does_not_overrule_ud_annotation(forms, tags, labels, words):
+    gold = [annotated(forms, tags, labels)]
+    assert depsearch.evaluate(gold, gold, punctuation=False).words == words
+
+
+def test_a_stray_label_leaves_a_treebank_ud():
+    gold = list(read(TRAIN))
+    gold[0].words[0][DEPREL] = "nsbuj"
+    assert depsearch.evaluate(gold, gold).clas == 100

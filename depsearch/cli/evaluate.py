@@ -49,7 +49,8 @@ def evaluate(
         if other:
             click.echo(path)
         for metric in ("uas", "las", "clas"):
-            click.echo(f"{metric.upper():4} {report[metric]:6.2f}")
+            if report[metric] is not None:
+                click.echo(f"{metric.upper():4} {report[metric]:6.2f}")
         if breakdown:
             _echo_breakdown(report)
         if other:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from depsearch.evaluation.schemes import follows_ud, is_punctuation, universal
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, display_name
@@ -32,9 +33,7 @@ if TYPE_CHECKING:
 Trees: TypeAlias = "PathLike | Iterable[TokenList] | Iterable[Sentence]"
 
 
-def universal(label: str) -> str:
-    """A relation without its subtype."""
-    return label.partition(":")[0]
+__all__ = ["Alignment", "Trees", "align", "in_step", "universal"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,7 @@ class Alignment:
     system_heads: Ints
     system_labels: Ints
     scored: Bools  # not a word without a gold head, nor punctuation that was left out
+    ud: bool  # whether gold has UD's relations
 
     @cached_property
     def starts(self) -> Ints:
@@ -72,7 +72,7 @@ def align(
 ) -> list[Alignment]:
     """Each system with gold, in one pass, so that any of them may be a pipe."""
     cells: defaultdict[str, int] = defaultdict(count().__next__)  # a number for each distinct cell
-    lengths, tags = array("i"), array("i")
+    lengths, forms, tags = array("i"), array("i"), array("i")
     heads = [array("i") for _ in range(1 + len(systems))]
     labels = [array("i") for _ in heads]
     for versions in in_step(gold, *systems):
@@ -83,25 +83,27 @@ def align(
             if side and UNKNOWN in tree:
                 _check_parsed(versions[0], sentence)
         if not punctuation:
+            forms.fromlist([cells[row[FORM]] for row in versions[0].words])
             tags.fromlist([cells[row[UPOS]] for row in versions[0].words])
 
     names = [label_of(cell) if subtypes else universal(label_of(cell)) for cell in cells]
-    relations = sorted({*names, "_", "PUNCT"})
+    relations = sorted({*names, "_"})
     numbers = {name: number for number, name in enumerate(relations)}
     relation_of = np.array([numbers[name] for name in names], np.int32)
     gold_heads, *system_heads = map(np.array, heads)
     gold_labels, *system_labels = (relation_of[each] for each in labels)
     scored = gold_heads != UNKNOWN
+    ud = follows_ud(relations, gold_labels)
     if not punctuation:
-        is_punct = np.array([universal(name) == "punct" for name in relations])
-        scored &= ~is_punct[gold_labels] & (relation_of[tags] != numbers["PUNCT"])
+        texts, words = list(cells), zip(forms, tags, labels[0], strict=True)
+        scored &= [not is_punctuation(texts[f], names[t], names[r], ud) for f, t, r in words]
     if not scored.any():
         raise DepsearchError(f"{_name(gold, 'gold')}: no word has a HEAD to be scored against")
     any_label = gold_labels == numbers["_"]
     return [
         Alignment(
             np.array(lengths), relations, gold_heads, np.where(any_label, labels, gold_labels),
-            heads, labels, scored,
+            heads, labels, scored, ud,
         )
         for heads, labels in zip(system_heads, system_labels, strict=True)
     ]  # fmt: skip

@@ -5,15 +5,9 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from depsearch.evaluation.alignment import Alignment, Trees, align, universal
+from depsearch.evaluation.alignment import Alignment, Trees, align
+from depsearch.evaluation.schemes import CONTENT_RELATIONS, among
 from depsearch.runtime.arrays import Bools, Ints
-
-CONTENT_RELATIONS = frozenset(
-    ("acl", "advcl", "advmod", "amod", "appos", "ccomp", "compound", "conj", "csubj", "dep",
-     "discourse", "dislocated", "expl", "fixed", "flat", "goeswith", "iobj", "list", "nmod",
-     "nsubj", "nummod", "obj", "obl", "orphan", "parataxis", "reparandum", "root", "vocative",
-     "xcomp")
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -22,7 +16,7 @@ class Scores:
 
     uas: float
     las: float
-    clas: float
+    clas: float | None  # only UD says which words are content words
     words: int
     sentences: int
 
@@ -38,19 +32,24 @@ def scores_of(words: Alignment) -> Scores:
     shares = {
         name: percent(part.sum(), whole.sum()) for name, (part, whole) in ratios(words).items()
     }
-    return Scores(**shares, words=int(words.scored.sum()), sentences=len(words.lengths))
+    return Scores(
+        shares["uas"],
+        shares["las"],
+        shares.get("clas"),
+        int(words.scored.sum()),
+        len(words.lengths),
+    )
 
 
 def ratios(words: Alignment) -> dict[str, tuple[Ints | Bools, Ints | Bools]]:
     """What each word adds to each metric's numerator and denominator. CLAS is an F1 score."""
-    content = np.array([universal(name) in CONTENT_RELATIONS for name in words.relations], np.int8)
+    content = among(words.relations, CONTENT_RELATIONS).astype(np.int8)
     in_gold = words.scored * content[words.gold_labels]
     in_system = words.scored * content[words.system_labels]
     return {
         "uas": (words.attached, words.scored),
         "las": (words.labelled, words.scored),
-        "clas": (2 * words.labelled * in_gold, in_gold + in_system),
-    }
+    } | ({"clas": (2 * words.labelled * in_gold, in_gold + in_system)} if words.ud else {})
 
 
 def percent(part: SupportsFloat, whole: SupportsFloat) -> float:
