@@ -1,6 +1,9 @@
+import gzip
 import json
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
+import pytest
 from helpers import CLEAN, DEV, INPUTS, QUICK, TRAIN, output_of, refusal, run, sentence_of, write
 
 from depsearch.treebank import DEPREL, FORM, HEAD, read
@@ -73,6 +76,56 @@ def test_words_stay_text_and_keep_their_direction(tmp_path):
     page = Page(tmp_path / "page")
     assert page.text.count(MARKUP) == 3
     assert [tree["dir"] for tree in page.with_class("tree")] == ["ltr", "rtl"]
+
+
+def figure(tmp_path, *arguments):
+    output_of("show", *arguments, "-o", tmp_path / "figure.SVG")
+    root = ElementTree.parse(tmp_path / "figure.SVG").getroot()
+    assert root.tag == "{http://www.w3.org/2000/svg}svg"
+    return root
+
+
+def of_class(element, name):
+    return [each for each in element.iter() if name in each.get("class", "").split()]
+
+
+def test_svg_stacks_the_trees_and_marks_errors(tmp_path):
+    first, second = read(CLEAN)
+    first.words[3][HEAD] = "2"
+    root = figure(tmp_path, write(tmp_path / "system", [first, second]), "--gold", CLEAN)
+    kinds = [arc.get("class").split() for arc in of_class(root, "arc")]
+    assert [sum(kind in each for each in kinds) for kind in ("arc", "wrong", "gold")] == [11, 1, 1]
+    upper, lower = of_class(root, "tree")
+    assert [form.text for form in of_class(upper, "form")] == first.column(FORM)
+    top = float(lower.get("transform").removeprefix("translate(0 ").removesuffix(")"))
+    depths = [max(float(each.get("y", 0)) for each in tree.iter()) for tree in (upper, lower)]
+    assert depths[0] < top and top + depths[1] < float(root.get("height"))
+    assert all(float(each.get("x", 0)) < float(root.get("width")) for each in root.iter())
+
+
+def test_svg_keeps_words_as_text_and_in_their_direction(tmp_path):
+    sentence, hebrew = sentence_of([0, 1]), sentence_of([0, -1])
+    sentence.words[0][FORM] = sentence.words[1][DEPREL] = MARKUP
+    sentence.words[1][FORM], sentence.others = "\x1b\uffff&]]>", [(0, f"# sent_id = {MARKUP}\x01")]
+    hebrew.words[1][FORM] = "שלום"
+    root = figure(tmp_path, write(tmp_path / "<img>\x02", [sentence, hebrew]))
+    text = "".join(root.itertext())
+    assert text.count(MARKUP) == 3 and "\\x1b\\uffff&]]>" in text
+    a, b, c, d = (float(form.get("x")) for form in of_class(root, "form"))
+    assert a < b and c > d and of_class(root, "form")[3].get("direction") == "rtl"
+    assert not of_class(figure(tmp_path, INPUTS / "parse-only/empty.conllu"), "tree")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.PDF", "a.tex", "a.svgz", "a.txt.gz"])
+def test_other_formats_are_refused(name, tmp_path):
+    assert ".html or .svg" in refusal("show", CLEAN, "-o", tmp_path / name)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.svg.gz", b"<svg"), ("a.2.gz", b"<!doctype html")])
+def test_the_format_is_named_before_the_compression(name, start, tmp_path):
+    output_of("show", CLEAN, "-o", tmp_path / name)
+    assert gzip.decompress((tmp_path / name).read_bytes()).startswith(start)
 
 
 def test_compare_writes_its_report_and_picks_up_where_it_stopped(tmp_path):

@@ -4,14 +4,14 @@ import click
 @click.command()
 @click.argument("file")
 @click.option("--gold", metavar="GOLD", help="Mark where FILE differs from these trees.")
-@click.option("-o", "--output", metavar="HTML", help="Write a self-contained page instead.")
+@click.option("-o", "--output", metavar="OUT", help="Write a .html page or a .svg figure instead.")
 def show(file: str, gold: str | None, output: str | None) -> None:
     """Draw the trees of a CoNLL-U file."""
     from depsearch.display.drawing import drawings
     from depsearch.runtime.files import check_output
 
     if output:
-        from depsearch.display.pages import write_trees
+        from depsearch.display.export import write_trees
 
         check_output(output, [file, gold])
         write_trees(drawings(file, gold), file, output)
