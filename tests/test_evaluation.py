@@ -22,7 +22,8 @@ from helpers import (
 from udtools import udeval
 
 import depsearch
-from depsearch.treebank import DEPREL, FORM, HEAD, UPOS, nonprojective, read
+from depsearch.evaluation.arcs import judge_arcs, relation_ids
+from depsearch.treebank import DEPREL, FORM, HEAD, UNKNOWN, UPOS, nonprojective, read
 
 
 def perturbed(path, share, seed=0):
@@ -70,6 +71,22 @@ def flawed(tmp_path):
     first, second = read(CLEAN)
     first.words[4][HEAD], second.words[3][DEPREL], second.words[0][DEPREL] = "4", "obl", "nsubj:x"
     return write(tmp_path / "flawed", [first, second])
+
+
+def test_the_rule_for_a_right_arc():
+    relations = relation_ids(["nmod", "nmod:poss", "_", "obj"])
+    cases = {  # gold's head and label, then the system's: scored, attached, labelled
+        (2, 0, 2, 1): [True, True, True],
+        (2, 0, 2, 3): [True, True, False],
+        (2, 0, 1, 0): [True, False, False],
+        (2, 2, 2, 0): [True, True, True],
+        (2, UNKNOWN, 2, 0): [True, True, True],
+        (2, 0, 2, 2): [True, True, False],
+        (UNKNOWN, 0, UNKNOWN, 0): [False, False, False],
+    }
+    gold_heads, gold_labels, heads, labels = np.transpose(list(cases))
+    verdicts = judge_arcs(gold_heads, relations[gold_labels], heads, relations[labels])
+    assert np.transpose(verdicts).tolist() == list(cases.values())
 
 
 def test_options(flawed):

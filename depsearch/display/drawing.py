@@ -4,9 +4,12 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from depsearch.evaluation.alignment import in_step, universal
+import numpy as np
+
+from depsearch.evaluation.alignment import in_step
+from depsearch.evaluation.arcs import judge_arcs, relation_ids
 from depsearch.runtime.files import PathLike
-from depsearch.treebank import DEPREL, FORM, UNKNOWN, UPOS, Sentence, heads_of, label_of, read
+from depsearch.treebank import DEPREL, FORM, UPOS, Sentence, heads_of, label_of, read
 
 MAX_WORDS = 2_000  # a drawing's area can grow with the square of its length
 
@@ -34,9 +37,9 @@ def drawings(path: PathLike, gold: PathLike | None = None) -> Iterator[Drawing]:
     for number, (reference, sentence) in enumerate(pairs, 1):
         sentence.check_length(MAX_WORDS, "drawing")
         arcs = _arcs(sentence)
-        wanted = _arcs(reference) if gold else arcs
+        wanted = _corrections(arcs, _arcs(reference)) if gold else [None] * len(arcs)
         words = [
-            Word(row[FORM], row[UPOS], arc, right if _differs(arc, right) else None)
+            Word(row[FORM], row[UPOS], arc, right)
             for row, arc, right in zip(sentence.words, arcs, wanted, strict=True)
         ]
         yield Drawing(sentence.sent_id or f"sentence {number}", words)
@@ -62,6 +65,9 @@ def _arcs(sentence: Sentence) -> list[Arc]:
     return [Arc(head, word, label_of(row[DEPREL])) for word, (head, row) in enumerate(rows, 1)]
 
 
-def _differs(arc: Arc, gold: Arc) -> bool:
-    same_label = gold.label == "_" or universal(arc.label) == universal(gold.label)
-    return gold.head != UNKNOWN and not (arc.head == gold.head and same_label)
+def _corrections(arcs: list[Arc], gold: list[Arc]) -> list[Arc | None]:
+    """The gold arc in place of each wrong one."""
+    heads = np.reshape([arc.head for arc in gold + arcs], (2, -1))
+    relations = relation_ids(arc.label for arc in gold + arcs)[:-1].reshape(2, -1)
+    scored, _, labelled = judge_arcs(heads[0], relations[0], heads[1], relations[1])
+    return [arc if wrong else None for arc, wrong in zip(gold, scored & ~labelled, strict=True)]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from depsearch.evaluation.arcs import Verdicts, judge_arcs
 from depsearch.evaluation.schemes import follows_ud, is_punctuation, universal
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.runtime.errors import DepsearchError
@@ -54,14 +55,17 @@ class Alignment:
         return offsets(self.lengths)
 
     @cached_property
-    def attached(self) -> Bools:
-        attached: Bools = self.scored & (self.gold_heads == self.system_heads)
-        return attached
+    def _verdicts(self) -> Verdicts:
+        heads = np.where(self.scored, self.gold_heads, UNKNOWN)
+        return judge_arcs(heads, self.gold_labels, self.system_heads, self.system_labels)
 
-    @cached_property
+    @property
+    def attached(self) -> Bools:
+        return self._verdicts.attached
+
+    @property
     def labelled(self) -> Bools:
-        labelled: Bools = self.attached & (self.gold_labels == self.system_labels)
-        return labelled
+        return self._verdicts.labelled
 
 
 def align(
