@@ -20,6 +20,7 @@ from depsearch.cli.parse import parse
 from depsearch.cli.show import show
 from depsearch.cli.train import train
 from depsearch.runtime.errors import DepsearchError, printable
+from depsearch.runtime.signals import Stopped, stoppable
 
 
 class _Commands(click.Group):
@@ -28,12 +29,15 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            result = super().invoke(ctx)
-            sys.stdout.flush()
+            with stoppable():
+                result = super().invoke(ctx)
+                sys.stdout.flush()
             return result
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(128 + signal.SIGINT)
+        except KeyboardInterrupt as stop:
+            number = stop.number if isinstance(stop, Stopped) else signal.SIGINT
+            if number == signal.SIGINT:
+                click.echo("Interrupted.", err=True)
+            ctx.exit(128 + number)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit would flush, and fail again
             if not isinstance(error, BrokenPipeError):  # as in `parse | head`
@@ -73,10 +77,6 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.addHandler(_Messages())
     logger.propagate = False
-    # Unwinding removes half-written drafts.
-    for name in {"SIGTERM", "SIGHUP"} & signal.Signals.__members__.keys():
-        if signal.getsignal(signal.Signals[name]) != signal.SIG_IGN:  # as under nohup
-            signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
     # This process is ours: it needs no pool of BLAS threads, and makes hardly any cyclic garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)

@@ -13,8 +13,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload_method, register_jitable
 
+from depsearch.runtime import signals
 from depsearch.runtime.cache import Cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -89,9 +91,32 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
+class _SignalGuard(event.Listener):  # type: ignore[misc]
+    """LLVM calls back into Python, where Ctrl-C would be lost, and would spoil the code."""
+
+    def on_start(self, locking: Any) -> None:
+        signals.hold()
+
+    def on_end(self, locking: Any) -> None:
+        if not global_compiler_lock.is_locked():  # it is taken again for each helper
+            signals.release()
+
+
+class _SafePoints(event.Listener):  # type: ignore[misc]
+    """Compiling can stop between any two of its passes."""
+
+    def on_start(self, compiler_pass: Any) -> None:
+        signals.safe_point()
+
+    def on_end(self, compiler_pass: Any) -> None:
+        pass
+
+
 event.register("numba:compile", _Announcer())
 _TIMER = event.TimingListener()
 event.register("numba:compiler_lock", _TIMER)
+event.register("numba:compiler_lock", _SignalGuard())  # after the timer, since it may raise
+event.register("numba:run_pass", _SafePoints())
 
 
 def clock() -> float:
