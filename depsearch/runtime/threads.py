@@ -1,7 +1,6 @@
 """Running batches side by side, each on one BLAS thread."""
 
 import os
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +9,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from depsearch.runtime import signals
 from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.quota import core_quotas
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,9 +21,8 @@ def thread_count(threads: int | None) -> int:
     """The count asked for, or else the number of cores that this process may use."""
     if threads is not None and threads < 1:
         raise DepsearchError(f"threads must be at least 1, not {threads}")
-    if hasattr(os, "sched_getaffinity"):
-        return threads or len(os.sched_getaffinity(0))
-    return threads or os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return threads or min([cores or 1, *core_quotas()])
 
 
 def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
@@ -60,8 +60,7 @@ def follow_parent() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signals.leave_to_parent()
     threading.Thread(target=watch, daemon=True).start()
 
 
