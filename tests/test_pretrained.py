@@ -4,13 +4,27 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers import CLEAN, DEV, QUICK, TEST, TRAIN, edited, output_of, refusal, run, write
+from helpers import (
+    CLEAN,
+    DEV,
+    INPUTS,
+    PROJECT,
+    QUICK,
+    TEST,
+    TRAIN,
+    edited,
+    output_of,
+    refusal,
+    run,
+    write,
+)
 
 import depsearch
-from depsearch.network.pretrained import vectors
+from depsearch.network.pretrained import restore, vector_files, vectors
 from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, read
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+VECTORS = INPUTS / "vectors"
 
 
 def test_vectors_cover_words_that_training_never_saw(tmp_path):
@@ -41,24 +55,71 @@ def test_vector_files_of_other_shapes(tmp_path, monkeypatch):
     assert found.tolist() == [[1, 2], [3, 4], [5, 6], [7, 8], [4, 5]]
 
 
+@pytest.mark.parametrize("path", sorted(VECTORS.iterdir()), ids=lambda path: path.name)
+def test_vector_files_as_they_are_shipped(path, caplog):
+    rows = [line.split() for line in (VECTORS / "clean.vec").read_text("utf-8").splitlines()[1:]]
+    words = [row[0] for row in rows]
+    source = vectors.WordVectors.read(path, words)
+    assert source([words]).tolist() == [list(map(float, row[1:])) for row in rows]
+    assert ("skipped 1 of 10" in caplog.text) == ("cut" in path.name)
+    assert ("route 66" in source.words) == ("space" in path.name)
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"", None])
+def test_vector_files_of_many_blocks(ending, tmp_path, monkeypatch):
+    """The ending is that of a binary entry, and None stands for text."""
+    monkeypatch.setattr(vector_files, "_BLOCK", 1_000)
+    table = np.random.default_rng(0).normal(size=(500, 20)).astype("<f4")
+    entries = [
+        f"é{i} {' '.join(map(str, row.tolist()))}\r\n".encode()
+        if ending is None
+        else f"é{i} ".encode() + row.tobytes() + ending
+        for i, row in enumerate(table)
+    ]
+    (path := tmp_path / "v").write_bytes(b"500 20\n" + b"".join(entries))
+    found = vector_files.read_vectors(path, 400, {"é450"})
+    assert list(found) == [f"é{i}" for i in [*range(400), 450]]
+    assert np.array_equal(list(found.values()), table[[*range(400), 450]].astype(np.float16))
+
+
+def test_unreadable_entries_are_skipped_and_counted(tmp_path, caplog):
+    good, bad = "at home 1 2\na 1 2\nb 1 2\nc 1 2\n", "d 1\ne 0.1 0.2 0.3\nf 1 nan\ng 1 1e99\n"
+    (path := tmp_path / "v").write_text(good + bad)
+    assert vectors.WordVectors.read(path, ["a"]).words == ["at home", "a", "b", "c"]
+    assert "skipped 4 of 8 entries" in caplog.text and "entry 5" in caplog.text
+
+
+def test_quotes_look_up_alike_except_in_models_that_were_trained_without(tmp_path):
+    (path := tmp_path / "v").write_text("'s 1\nl\u2019 2\nother 6\n", "utf-8")
+    description, arrays = vectors.WordVectors.read(path, ["a"]).saved()
+    words = [["'s", "\u2019s", "l'", "l\u2019"]]
+    assert restore(description, arrays)(words).tolist() == [[1], [1], [2], [2]]
+    del description["version"]
+    assert restore(description, arrays)(words).tolist() == [[1], [3], [2], [3]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (b"a 1 2\nb 1\n", "v:2: a word and 2 finite numbers"),
-        (b"a 1 2\nb 1 2 3\n", "v:2: a word and 2 finite numbers"),
-        (b"a 1 2\nb 1 nan\n", "v:2: a word and 2 finite numbers"),
-        (b"a 0,5 1,5\n", "v:1: a word and 2 finite numbers"),
-        (b"3 2\na 1 2\n", "is truncated"),
-        (b"1 2\na \x00\x00\x80?\x00\x00\x80?", "not UTF-8 text"),
+        (b"a 0,5 1,5\nb 0 1\nc 1,5 2\n", "most of it cannot be read as word vectors"),
+        (b"2 1\na 0.5 1.5\nb 0.5 1.5\n", "most of it cannot be read as word vectors"),
+        (b"just\nwords\n", "most of it cannot be read as word vectors"),
+        ("a 1 2\nb 3 4\n".encode("utf-16"), "UTF-8"),
+        (bytes(range(256)) * 9, "most of it cannot be read as word vectors"),
+        (b"\xba\x16\x4f\x2f\x0c\0\0\0", "is a fastText model"),
+        (b"3 2\na 1 2\n", "is truncated: it has 1 of 3"),
+        ((VECTORS / "word2vec.bin").read_bytes()[:-2], "is truncated: it has 8 of 9"),
         (b"", "holds no word vectors"),
     ],
+    ids=range(9),
 )
 def test_bad_vector_files(text, message, tmp_path):
     (tmp_path / "v").write_bytes(text)
     assert message in refusal("train", CLEAN, "--vectors", tmp_path / "v", "-o", tmp_path / "m")
 
 
-def test_options_whose_extra_is_missing_give_the_install_command(model, tmp_path, monkeypatch):
+def test_options_whose_extra_is_missing_give_the_install_command(tmp_path, monkeypatch):
+    model = PROJECT / "tests/models/format-1.model"
     for name in ("torch", "distributed"):
         monkeypatch.setitem(sys.modules, name, None)
     for name in ("depsearch.network.pretrained.encoder", "depsearch.pipeline.cluster"):

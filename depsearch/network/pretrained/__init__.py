@@ -35,8 +35,10 @@ def open_source(options: Options, forms: Sequence[str]) -> Source | None:
 
 def restore(description: dict[str, Any], arrays: Arrays) -> Source | None:
     """The source that a model was trained with."""
+    version = description.get("version", 1)
     if "encoder" in description:
         from depsearch.network.pretrained.encoder import Encoder
 
-        return Encoder(description["encoder"], description["revision"], description["fingerprint"])
-    return WordVectors.from_arrays(arrays) if description else None
+        name, revision = description["encoder"], description["revision"]
+        return Encoder(name, revision, description["fingerprint"], version)
+    return WordVectors.from_arrays(arrays, version) if description else None

@@ -1,15 +1,10 @@
-"""A frozen Hugging Face encoder as a source of input vectors.
-
-Syntax is clearest in a transformer's middle layers, so the top quarter is never run. A word's
-vector is the mean, over its subwords, of the last few layers that are.
-"""
+"""A frozen Hugging Face encoder as a source: a word's vector is the mean of its subwords'."""
 
 import hashlib
 import json
 import os
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -17,102 +12,88 @@ from typing import Any
 import numpy as np
 
 from depsearch.network.batches import cut
+from depsearch.network.pretrained.spelling import VERSION
 from depsearch.runtime.archive import Arrays
 from depsearch.runtime.arrays import Floats, offsets
 from depsearch.runtime.errors import DepsearchError, missing_extra
-from depsearch.treebank import normalise
 
 try:
     import torch
     import transformers
     from huggingface_hub import hf_hub_download
+
+    from depsearch.network.pretrained.subwords import Splitter
+    from depsearch.network.pretrained.transformer import Transformer
 except ImportError:
     raise missing_extra("An encoder", "encoder") from None
 
-DEPTH = 0.75  # of the layers
-MIXED_LAYERS = 4
 WINDOW = 512  # subwords, at most
 BATCH = 1_000  # subwords
-_PROBE = ["The", "naïve", "CAFÉ", "中文", "1,5", "<s>"]  # shows how a tokeniser normalises
 
 
 class Encoder:
     def __init__(
-        self, name: str, revision: str | None = None, fingerprint: str | None = None
+        self,
+        name: str,
+        revision: str | None = None,
+        fingerprint: str | None = None,
+        version: int = VERSION,
     ) -> None:
         """With a model file's `revision` and `fingerprint`, only that very encoder will do."""
         is_folder = os.path.isdir(name)
-        self.name = os.path.abspath(name) if is_folder else name
+        self.name, self.version = os.path.abspath(name) if is_folder else name, version
+        self.fingerprint = ""
         try:
             self.revision = None if is_folder else revision or _latest_revision(name)
-            with _quiet():
-                self._load()
+            # A revision never changes, so if the cache has all of it, the hub is not asked.
+            if fingerprint and not is_folder:
+                with suppress(OSError, ValueError):
+                    self._load(local_files_only=True)
+            if self.fingerprint != fingerprint:
+                self._load(local_files_only=False)
         except Exception as error:  # transformers raises every kind
             cause = str(error).strip().partition("\n")[0]
             hint = "; if it has moved, give its place with --encoder" if fingerprint else ""
             raise DepsearchError(f"{name}: cannot be loaded as an encoder: {cause}{hint}") from None
-        self._lock = threading.Lock()  # a tokeniser takes one caller at a time
-        self.fingerprint = self._take_fingerprint()
         if fingerprint not in (None, self.fingerprint):
             raise DepsearchError(
                 f"{name}: is not the encoder that this model was trained with:"
-                " its weights or its tokeniser differ"
+                " its weights differ, or it splits words in another way"
             )
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.model.to(self.device, torch.bfloat16 if _bfloat16_is_faster() else torch.float32)
+        self.width = self.transformer.width
+        self.transformer.move_to_fastest()
 
-    def _load(self) -> None:
-        where = {"revision": self.revision, "trust_remote_code": False}
-        try:  # a revision never changes, so once it is cached there is nothing to ask the hub
-            self._load_from(where | {"local_files_only": True})
-        except (OSError, ValueError):
-            self._load_from(where)
-
-    def _load_from(self, where: dict[str, Any]) -> None:
-        config = transformers.AutoConfig.from_pretrained(self.name, **where)
-        if config.is_encoder_decoder:
-            raise ValueError("it is an encoder-decoder; use a model of the BERT kind")
-        config.num_hidden_layers = max(1, round(DEPTH * config.num_hidden_layers))
-        self.model = transformers.AutoModel.from_pretrained(
-            self.name, config=config, dtype=torch.float32, **where
-        ).eval()
-        # Words come one by one, so a byte-level tokeniser must be told that a space precedes each.
-        self.tokeniser = transformers.AutoTokenizer.from_pretrained(
-            self.name, add_prefix_space=True, split_special_tokens=True, **where
-        )
-        probe = self.tokeniser("a", return_special_tokens_mask=True)
-        ids, special = probe["input_ids"], probe["special_tokens_mask"]
-        self.opening = ids[: special.index(0)]
-        self.closing = ids[len(ids) - special[::-1].index(0) :]
-        # RoBERTa's kind keeps two positions for padding.
-        positions = getattr(config, "max_position_embeddings", WINDOW) - 2
-        room = min(WINDOW, self.tokeniser.model_max_length, positions)
-        self.window = room - len(self.opening) - len(self.closing)
-        self.width: int = config.hidden_size
-
-    def _take_fingerprint(self) -> str:
-        vocabulary = sorted(self.tokeniser.get_vocab().items())
-        digest = hashlib.sha256(json.dumps([vocabulary, self._subwords(_PROBE)]).encode())
-        # By value alone: names change between releases. The pooler is unused, and often random.
-        sums = [
-            hashlib.sha256(weight.detach().contiguous().numpy()).digest()
-            for name, weight in self.model.named_parameters()
-            if "pooler" not in name
-        ]
-        digest.update(b"".join(sorted(sums)))
-        return digest.hexdigest()
+    def _load(self, **options: bool) -> None:
+        where = {"revision": self.revision, "trust_remote_code": False, **options}
+        with _quiet():
+            self.transformer = Transformer(self.name, where)
+            self.split = split = Splitter(self.name, where, self.version)
+        # XLNet's kind has no limit, and says so with -1.
+        room = min(limit for limit in (WINDOW, split.limit, self.transformer.limit) if limit > 0)
+        self.window = room - len(split.opening) - len(split.closing)
+        if self.window < 1:
+            raise ValueError("its window has no room for a word")
+        probe = split.probe()
+        splitting: list[Any] = [sorted(split.vocabulary.items()), probe]
+        if self.version > 1:
+            # The highest id also shows up a tokeniser that is too large for the weights.
+            self.transformer.check([*split.opening, max(map(max, probe)), *split.closing])
+            splitting.append([split.opening, split.closing, self.window])
+        parts = json.dumps(splitting).encode(), self.transformer.digest()
+        self.fingerprint = hashlib.sha256(b"".join(parts)).hexdigest()
 
     def saved(self) -> tuple[dict[str, Any], Arrays]:
         return {
             "encoder": self.name,
             "revision": self.revision,
             "fingerprint": self.fingerprint,
+            "version": self.version,
         }, {}
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> Floats:
         forms = list(chain.from_iterable(sentences))
         distinct = list(dict.fromkeys(forms))
-        subwords_of = dict(zip(distinct, self._subwords(distinct), strict=True))
+        subwords_of = dict(zip(distinct, self.split(distinct), strict=True))
         word_starts = offsets([len(subwords_of[form]) for form in forms])
         ids = list(chain.from_iterable(map(subwords_of.__getitem__, forms)))
         bounds = word_starts[offsets([len(sentence) for sentence in sentences])].tolist()
@@ -130,27 +111,10 @@ class Encoder:
         vectors: Floats = (sums.numpy() / np.diff(word_starts)[:, None]).astype(np.float16)
         return vectors
 
-    def _subwords(self, forms: list[str]) -> list[list[int]]:
-        """A word that yields none, such as a soft hyphen, counts as unknown."""
-        with self._lock:
-            words = list(map(normalise, forms))
-            ids = self.tokeniser(words, add_special_tokens=False, verbose=False)["input_ids"]
-        return [each or [self.tokeniser.unk_token_id or 0] for each in ids]
-
     def _run(self, rows: list[list[int]]) -> Any:
         """[rows, subwords, width] states, without the opening tokens."""
-        framed = [torch.tensor([*self.opening, *row, *self.closing]) for row in rows]
-        pad = self.tokeniser.pad_token_id or 0
-        ids = torch.nn.utils.rnn.pad_sequence(framed, batch_first=True, padding_value=pad)
-        mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in framed])[:, None]
-        with torch.inference_mode(), _one_torch_thread():
-            layers = self.model(
-                input_ids=ids.to(self.device),
-                attention_mask=mask.to(self.device, torch.long),
-                output_hidden_states=True,
-            ).hidden_states[1:][-MIXED_LAYERS:]
-            mean = torch.stack(layers).mean(dim=0, dtype=torch.float32)
-        return mean[:, len(self.opening) :].cpu()
+        framed = [[*self.split.opening, *row, *self.split.closing] for row in rows]
+        return self.transformer(framed, self.split.padding)[:, len(self.split.opening) :]
 
 
 def windows(start: int, end: int, size: int) -> Iterator[tuple[int, int, int, int]]:
@@ -170,24 +134,6 @@ def windows(start: int, end: int, size: int) -> Iterator[tuple[int, int, int, in
 def _latest_revision(name: str) -> str:
     """The hub's cache files a model under snapshots/<commit>."""
     return Path(hf_hub_download(name, "config.json")).parent.name
-
-
-def _bfloat16_is_faster() -> bool:
-    """Only with instructions for it; emulated, it is several times slower than float32."""
-    if torch.cuda.is_available():
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
-@contextmanager
-def _one_torch_thread() -> Iterator[None]:
-    """Our threads take a block each, so the output is the same for any number of them."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @contextmanager
