@@ -53,6 +53,13 @@ def test_errors_are_marked(tmp_path):
     assert [len(page.with_class("arc", *kind)) for kind in ([], ["wrong"], ["gold"])] == [11, 1, 1]
 
 
+def test_gold_with_other_words_is_explained(tmp_path):
+    first, second = read(CLEAN)
+    first.words[3][FORM] += first.words.pop()[FORM]
+    message = refusal("show", write(tmp_path / "system", [first, second]), "--gold", CLEAN)
+    assert ":6 (sent_id a) has `early.`" in message and "only over the same words" in message
+
+
 def test_partial_and_unparsed_sentences_are_drawn(tmp_path):
     for path in (
         INPUTS / "trains/partly-annotated.conllu",

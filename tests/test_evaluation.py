@@ -1,6 +1,10 @@
+import io
 import json
+import random
 import subprocess
 import sys
+from dataclasses import asdict
+from itertools import pairwise
 
 import conllu
 import numpy as np
@@ -19,11 +23,25 @@ from helpers import (
     sentence_of,
     write,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from udtools import udeval
 
 import depsearch
 from depsearch.evaluation.arcs import judge_arcs, relation_ids
-from depsearch.treebank import DEPREL, FORM, HEAD, UNKNOWN, UPOS, nonprojective, read
+from depsearch.treebank import (
+    DEPREL,
+    FEATS,
+    FORM,
+    HEAD,
+    LEMMA,
+    UNKNOWN,
+    UPOS,
+    XPOS,
+    Sentence,
+    nonprojective,
+    read,
+)
 
 
 def perturbed(path, share, seed=0):
@@ -46,10 +64,129 @@ def report(*arguments):
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_scores_equal_the_official_scorers(gold, share, tmp_path):
     system = write(tmp_path / "system", perturbed(gold, share))
-    official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, system)))
-    ours = report(gold, system)
-    for metric in ("UAS", "LAS", "CLAS"):
-        assert ours[metric.lower()] == pytest.approx(100 * official[metric].f1, abs=1e-9)
+    assert official_scores(read(gold), read(system)).items() <= report(gold, system).items()
+
+
+def official_scores(*sides):
+    files = (io.StringIO("".join(map(str, side))) for side in sides)
+    scores = udeval.evaluate(*(udeval.load_conllu(file, "", {}) for file in files))
+    return {
+        name.lower() + "_f1" * (name in ("Tokens", "Sentences", "Words")): 100 * score.f1
+        for name, score in scores.items()
+        if name not in ("ELAS", "EULAS")
+    }
+
+
+def tokenised(*tokens):
+    """A sentence of tokens such as `a`, or `du=de+le`, in which each word heads the next."""
+    forms, ranges = [], []
+    for token in tokens:
+        surface, _, words = token.partition("=")
+        before = len(forms)
+        forms += (words or surface).split("+")
+        if words:
+            ranges.append((before, f"{before + 1}-{len(forms)}\t{surface}" + "\t_" * 8))
+    sentence = Sentence.of_forms("test", 1, forms)
+    for head, row in enumerate(sentence.words):
+        row[UPOS], row[HEAD], row[DEPREL] = "X", str(head), "dep" if head else "root"
+    sentence.others = ranges
+    return sentence
+
+
+def random_analysis(text, seed, noise):
+    """Each choice is made by its place in the text, so that noise changes only some of them."""
+
+    def choose(options, *place):
+        own = noise.random() < share
+        return (noise if own else random.Random(f"{seed}{place}")).choice(options)
+
+    def token(start, end):
+        surface = choose(["", "", " "], "space", start).join(text[start:end])
+        size = choose([0, 0, 0, 0, 1, 2, 2, 3], "size", start)
+        words = [choose(["a", "A", "b", "ab", "a b"], "word", start, i) for i in range(size)]
+        return f"{surface}={'+'.join(words)}"
+
+    share = noise.choice([0, 0.03, 0.2, 1])
+    cuts = [0, *(i for i in range(1, len(text)) if choose([0, 1, 1], "token", i)), len(text)]
+    ends = [i for i in cuts[1:-1] if choose([1, 0, 0, 0, 0, 0], "sentence", i)]
+    cells = {
+        LEMMA: ["_", "x", "y"],
+        UPOS: ["NOUN", "ADP"],
+        XPOS: ["_", "N"],
+        FEATS: ["_", "Typo=Yes", "Case=Nom|Number=Sing", "Number=Sing|Own=1|Case=Nom"],
+        DEPREL: ["nmod", "nmod:poss", "obj", "case", "det", "punct"],
+    }
+    for first, end in pairwise([0, *ends, len(text)]):
+        sentence = tokenised(*(token(a, b) for a, b in pairwise(cuts) if first <= a < end))
+        for i, row in enumerate(sentence.words):
+            row[HEAD] = str(max(i - choose([0, 0, 1], "head", first, i), min(i, 1)))
+            for column, options in cells.items():
+                row[column] = choose(options, column, first, i)
+        sentence.words[0][DEPREL] = "root"
+        yield sentence
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32))
+def test_all_measures_are_official_however_the_text_is_split(seed):
+    noise = random.Random(seed)
+    text = noise.choices("aab", k=noise.randint(1, 30))
+    gold, system = (list(random_analysis(text, seed, noise)) for _ in range(2))
+    official = official_scores(gold, system)
+    for side in (system, conllu.parse("".join(map(str, system)))):
+        assert official.items() <= asdict(depsearch.evaluate(gold, side)).items()
+
+
+def test_a_span_of_thousands_of_words_is_aligned():
+    gold, system = (tokenised("ab=" + "+".join(pair * 2500)) for pair in ("ab", "ba"))
+    assert depsearch.evaluate([gold], [system]).words_f1 == pytest.approx(100 * 4999 / 5000)
+
+
+@pytest.mark.parametrize("ranges", [[], ["2-3\tDU"], ["2-9\tdu"], ["2-1\tdu"], ["2-3\tdu"] * 2])
+def test_the_same_words_are_scored_whatever_their_multiword_tokens(ranges):
+    gold, system = tokenised("fin", "du=de+le", "jour"), tokenised("fin", "de", "le", "jour")
+    system.others = [(1, line) for line in ranges]
+    scores = depsearch.evaluate([gold], [system])
+    assert scores.las == scores.words_f1 == scores.sentences_f1 == 100
+    has_token = any(line.startswith("2-3") for line in ranges)
+    assert scores.tokens_f1 == pytest.approx(100 if has_token else 400 / 7)
+
+
+def test_accents_are_normalised_wherever_the_tokens_end():
+    gold, system = tokenised("thé", "việt"), tokenised("the\u0301", "vie\u0302", "\u0323t")
+    gold.words[0][LEMMA], system.words[0][LEMMA] = "thé", "the\u0301"
+    scores = depsearch.evaluate([gold], [system])
+    assert scores.words_f1 == scores.lemmas == 40
+
+
+def test_options_when_the_tokens_differ(tmp_path):
+    gold = [tokenised("a", "b", "cd", "..."), tokenised("e", "fg")]
+    system = [tokenised("a", "b", "c", "d", ".", "..", "e", "f", "g")]
+    gold[0].words[3][DEPREL], gold[0].words[1][DEPREL] = "punct", "_"
+    gold[1].words[1][HEAD], system[0].words[0][DEPREL] = "_", "root:x"
+    paths = write(tmp_path / "gold", gold), write(tmp_path / "system", system)
+    # `a` and `b` are right. `fg`, and so `f` and `g`, are never scored.
+    for options, right, words in [
+        ([], 2, 5 + 7),
+        (["--no-punct"], 2, 4 + 5),
+        (["--subtypes"], 1, 12),
+    ]:
+        assert report(*paths, *options)["las"] == pytest.approx(200 * right / words)
+    found = report(*paths, "--breakdown")
+    assert (found["words"], found["sentences"], found["sentences_f1"]) == (5, 2, 0)
+    assert found["by_sentence_length"] == {"1-10": {"words": 5, "uas": 40, "las": 40}}
+    assert [found["by_relation"]["dep"][side] for side in ("gold", "system")] == [2, 6]
+    assert found["confusions"] == [{"gold": "root", "system": "dep", "count": 1}]
+    # A sample may be the first gold sentence twice, or the second.
+    lead = json.loads(output_of("eval", paths[0], "-", paths[0], "--json", input=str(system[0])))
+    expected = {"difference": 200 / 3, "low": 60, "high": 100}
+    assert lead["difference"]["las"] == pytest.approx(expected)
+
+
+def test_columns_that_a_treebank_lacks_are_not_scored():
+    scores = depsearch.evaluate(edited(CLEAN, {UPOS: "_", LEMMA: "_"}), CLEAN)
+    assert scores.upos is scores.alltags is scores.lemmas is scores.mlas is scores.blex is None
+    assert scores.xpos == scores.ufeats == scores.clas == 100
 
 
 def validate(path, level):
@@ -96,7 +233,10 @@ def test_options(flawed):
     assert scores() == [90, 80, 10]
     assert scores("--subtypes") == [90, 70, 10]
     assert scores("--no-punct") == [100, 87.5, 8]
-    assert output_of("evaluate", CLEAN, flawed) == "UAS   90.00\nLAS   80.00\nCLAS  85.71\n"
+    assert output_of("evaluate", CLEAN, flawed).startswith(
+        "UAS   90.00\nLAS   80.00\nCLAS  85.71\n"
+    )
+    assert len(dict(map(str.split, output_of("eval", CLEAN, flawed).splitlines()))) == 13
 
 
 def test_breakdown(flawed):
@@ -131,7 +271,7 @@ def test_the_bootstrap_interval_is_as_wide_as_theory_says(tmp_path):
     assert "95% interval" in output_of("eval", gold, half, gold)
 
 
-def test_files_with_other_words_are_refused_at_the_first_place(tmp_path):
+def test_files_with_other_text_are_refused_at_the_first_place(tmp_path):
     first, second = read(CLEAN)
     assert "ends after sentence 1" in refusal("eval", CLEAN, write(tmp_path / "short", [first]))
     second.words[2][FORM] = "cold"
@@ -139,7 +279,24 @@ def test_files_with_other_words_are_refused_at_the_first_place(tmp_path):
     assert f"{CLEAN}:13 (sent_id b) has `warm`" in message
     assert f"{other}:13 (sent_id b) has `cold`" in message
     first.words.pop()
-    assert "the sentence's end" in refusal("eval", CLEAN, write(other, [first, second]))
+    assert ":10 (sent_id b) has `We`" in refusal("eval", CLEAN, write(other, [first, second]))
+    assert "holds no sentences" in refusal("eval", CLEAN, write(other, []))
+
+
+@pytest.mark.parametrize(
+    ("tokens", "ours", "theirs"),
+    [
+        ("de le jour au=à+la", ":7 has `le`", ":6 has `la`"),
+        ("de le jou au=à+le", ":4 has `jour`", ":3 has `jou`"),
+        ("du=d+u jour en", ":5 has `au`", ":5 has `en`"),
+    ],
+)
+def test_the_place_is_the_first_that_multiword_tokens_do_not_explain(
+    tokens, ours, theirs, tmp_path
+):
+    gold = write(tmp_path / "gold", [tokenised("du=de+le", "jour", "au=à+le")])
+    message = refusal("eval", gold, write(tmp_path / "system", [tokenised(*tokens.split())]))
+    assert f"gold{ours}" in message and f"system{theirs}" in message
 
 
 def test_unknown_gold_heads_are_not_scored_and_an_unparsed_file_is_refused(tmp_path):

@@ -5,6 +5,12 @@ import click
 
 from depsearch.cli.shared import echo_groups, echo_json, echo_table, json_option
 
+_LABELS = {
+    "uas": "UAS", "las": "LAS", "clas": "CLAS", "mlas": "MLAS", "blex": "BLEX", "upos": "UPOS",
+    "xpos": "XPOS", "ufeats": "UFeats", "alltags": "AllTags", "lemmas": "Lemmas",
+    "tokens_f1": "Tokens", "sentences_f1": "Sentences", "words_f1": "Words",
+}  # fmt: skip
+
 
 @click.command("eval")
 @click.argument("gold")
@@ -23,7 +29,9 @@ def evaluate(
     breakdown: bool,
     as_json: bool,
 ) -> None:
-    """Score SYSTEM against GOLD: UAS, LAS and CLAS. `evaluate` is the same command.
+    """Score SYSTEM against GOLD by the CoNLL 2018 measures. `evaluate` is the same command.
+
+    The files must hold the same text, but may split it into other tokens and sentences.
 
     With OTHER, score both and give OTHER's lead, with a paired bootstrap interval.
     """
@@ -48,15 +56,16 @@ def evaluate(
     for path, report in zip(paths, reports, strict=True):
         if other:
             click.echo(path)
-        for metric in ("uas", "las", "clas"):
+        for metric, label in _LABELS.items():
             if report[metric] is not None:
-                click.echo(f"{metric.upper():4} {report[metric]:6.2f}")
+                width = 4 if len(label) <= 4 else 9
+                click.echo(f"{label:{width}} {report[metric]:6.2f}")
         if breakdown:
             _echo_breakdown(report)
         if other:
             click.echo()
     if other:
-        rows = [(metric.upper(), *lead.values()) for metric, lead in difference.items()]
+        rows = [(_LABELS[metric], *lead.values()) for metric, lead in difference.items()]
         click.echo(f"{other} less {system}, with a 95% interval")
         echo_table(rows, ("", "difference", "from", "to"))
 

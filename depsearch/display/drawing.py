@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.evaluation.alignment import in_step
 from depsearch.evaluation.arcs import judge_arcs, relation_ids
+from depsearch.evaluation.sources import in_step
 from depsearch.runtime.files import PathLike
 from depsearch.treebank import DEPREL, FORM, UPOS, Sentence, heads_of, label_of, read
 

@@ -1,71 +1,61 @@
-"""A gold file and a system's, word by word, as arrays."""
+"""A system's words beside gold's: which match, which count, and whose arcs are right."""
 
-import os
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import count, zip_longest
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.evaluation.arcs import Verdicts, judge_arcs
+from depsearch.evaluation.annotation import BLANK, Annotation, read_annotations
+from depsearch.evaluation.arcs import ANY, judge_arcs
+from depsearch.evaluation.matching import UNMATCHED, match_words
 from depsearch.evaluation.schemes import follows_ud, is_punctuation, universal
+from depsearch.evaluation.sources import Trees, in_step
+from depsearch.evaluation.text import Text, shared_text
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, display_name
-from depsearch.treebank import (
-    DEPREL,
-    FORM,
-    UNKNOWN,
-    UPOS,
-    Sentence,
-    heads_of,
-    label_of,
-    normalise,
-    read,
-)
+from depsearch.treebank import DEPREL, FORM, ROOT, UNKNOWN, UPOS
 
-if TYPE_CHECKING:
-    from conllu import TokenList
-
-Trees: TypeAlias = "PathLike | Iterable[TokenList] | Iterable[Sentence]"
+__all__ = ["Alignment", "Side", "align", "in_step", "universal"]
 
 
-__all__ = ["Alignment", "Trees", "align", "in_step", "universal"]
+class Side(NamedTuple):
+    """One file's words."""
+
+    annotation: Annotation
+    starts: Ints  # the character at which each lies, and then the text's length
+    labels: Ints  # a gold `_` has taken the label of the system's word
+    kept: Bools  # not punctuation that was left out
+    scored: Bools  # kept, and gold gives a head there
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """One entry a word, but for `lengths` and `relations`."""
+    """The arrays have one entry a gold word."""
 
-    lengths: Ints
-    relations: list[str]
-    gold_heads: Ints
-    gold_labels: Ints
-    system_heads: Ints
-    system_labels: Ints
-    scored: Bools  # not a word without a gold head, nor punctuation that was left out
+    gold: Side
+    system: Side
     ud: bool  # whether gold has UD's relations
-
-    @cached_property
-    def starts(self) -> Ints:
-        return offsets(self.lengths)
-
-    @cached_property
-    def _verdicts(self) -> Verdicts:
-        heads = np.where(self.scored, self.gold_heads, UNKNOWN)
-        return judge_arcs(heads, self.gold_labels, self.system_heads, self.system_labels)
+    partners: Ints  # its system word, or UNMATCHED
+    attached: Bools
+    labelled: Bools
 
     @property
-    def attached(self) -> Bools:
-        return self._verdicts.attached
+    def relations(self) -> list[str]:
+        return self.gold.annotation.values[DEPREL]
 
     @property
-    def labelled(self) -> Bools:
-        return self._verdicts.labelled
+    def matched(self) -> Bools:
+        return np.not_equal(self.partners, UNMATCHED)
+
+    def beside_gold(self, values: Ints) -> Ints:
+        """For each gold word, the value that its system word has."""
+        return _taken(values, self.partners)
+
+    def agree(self, column: int) -> Bools:
+        theirs = self.beside_gold(self.system.annotation.cells[column])
+        return np.equal(self.gold.annotation.cells[column], theirs)
 
 
 def align(
@@ -74,91 +64,74 @@ def align(
     punctuation: bool = True,
     subtypes: bool = False,
 ) -> list[Alignment]:
-    """Each system with gold, in one pass, so that any of them may be a pipe."""
-    cells: defaultdict[str, int] = defaultdict(count().__next__)  # a number for each distinct cell
-    lengths, forms, tags = array("i"), array("i"), array("i")
-    heads = [array("i") for _ in range(1 + len(systems))]
-    labels = [array("i") for _ in heads]
-    for versions in in_step(gold, *systems):
-        lengths.append(len(versions[0].words))
-        for side, sentence in enumerate(versions):
-            heads[side].fromlist(tree := heads_of(sentence))
-            labels[side].fromlist([cells[row[DEPREL]] for row in sentence.words])
-            if side and UNKNOWN in tree:
-                _check_parsed(versions[0], sentence)
-        if not punctuation:
-            forms.fromlist([cells[row[FORM]] for row in versions[0].words])
-            tags.fromlist([cells[row[UPOS]] for row in versions[0].words])
+    """Each system with gold. All are read in one pass, so that any of them may be a pipe."""
+    reference, *others = read_annotations(gold, systems, subtypes)
+    if not len(reference.lengths):
+        raise DepsearchError(f"{reference.name}: holds no sentences")
+    ud = follows_ud(reference.values[DEPREL], reference.cells[DEPREL])
+    kept = np.ones(len(reference.heads), bool) if punctuation else ~_punctuation(reference, ud)
+    if not (kept & (reference.heads != UNKNOWN)).any():
+        raise DepsearchError(f"{reference.name}: no word has a HEAD to be scored against")
+    return [_align(*shared_text(reference, other), kept, ud) for other in others]
 
-    names = [label_of(cell) if subtypes else universal(label_of(cell)) for cell in cells]
-    relations = sorted({*names, "_"})
-    numbers = {name: number for number, name in enumerate(relations)}
-    relation_of = np.array([numbers[name] for name in names], np.int32)
-    gold_heads, *system_heads = map(np.array, heads)
-    gold_labels, *system_labels = (relation_of[each] for each in labels)
-    scored = gold_heads != UNKNOWN
-    ud = follows_ud(relations, gold_labels)
-    if not punctuation:
-        texts, words = list(cells), zip(forms, tags, labels[0], strict=True)
-        scored &= [not is_punctuation(texts[f], names[t], names[r], ud) for f, t, r in words]
-    if not scored.any():
-        raise DepsearchError(f"{_name(gold, 'gold')}: no word has a HEAD to be scored against")
-    any_label = gold_labels == numbers["_"]
-    return [
-        Alignment(
-            np.array(lengths), relations, gold_heads, np.where(any_label, labels, gold_labels),
-            heads, labels, scored, ud,
+
+def _align(ours: Text, theirs: Text, kept: Bools, ud: bool) -> Alignment:
+    gold, system = ours.annotation, theirs.annotation
+    partners = match_words(ours, theirs)
+    origins = np.full(len(system.heads), UNMATCHED, np.int32)  # the other way round
+    origins[partners[partners != UNMATCHED]] = np.flatnonzero(partners != UNMATCHED)
+    carry = _Carrier.of(ours, theirs, origins)
+    if (unparsed := carry(gold.heads != UNKNOWN) & (system.heads == UNKNOWN)).any():
+        place = system.locate(int(unparsed.argmax()))
+        raise DepsearchError(f"{place}: HEAD is `_`; has this file been parsed?")
+
+    # The system's heads, as gold numbers its words.
+    heads = _taken(system.parents, partners)
+    numbers = np.where(origins == UNMATCHED, UNMATCHED, origins + 1)
+    heads[heads > ROOT] = numbers[heads[heads > ROOT] - 1]
+    wanted, given = gold.cells[DEPREL], _taken(system.cells[DEPREL], partners)
+    scored, attached, labelled = judge_arcs(
+        np.where(kept, gold.parents, UNKNOWN), np.where(wanted == BLANK, ANY, wanted), heads, given
+    )
+    labels = np.where((wanted == BLANK) & (given != UNMATCHED), given, wanted)
+    return Alignment(
+        Side(gold, ours.starts, labels, kept, scored),
+        Side(system, theirs.starts, system.cells[DEPREL], carry(kept), carry(scored)),
+        ud, partners, attached, labelled,
+    )  # fmt: skip
+
+
+class _Carrier(NamedTuple):
+    """Carries a mark from gold's words to the system's, so that only gold decides what counts.
+
+    A word that matches none is marked if any gold word that it overlaps is.
+    """
+
+    origins: Ints
+    firsts: Ints  # for each unmatched system word, the run of gold words that it overlaps
+    ends: Ints
+
+    @classmethod
+    def of(cls, gold: Text, system: Text, origins: Ints) -> "_Carrier":
+        strays = np.flatnonzero(origins == UNMATCHED)
+        firsts = np.searchsorted(gold.ends, system.starts[strays], "right")
+        return cls(origins, firsts, np.searchsorted(gold.starts, system.ends[strays]))
+
+    def __call__(self, marks: Bools) -> Bools:
+        carried, before = marks.take(self.origins, mode="clip"), offsets(marks)
+        carried[self.origins == UNMATCHED] = before[self.ends] > before[self.firsts]
+        return carried
+
+
+def _taken(values: Ints, indices: Ints) -> Ints:
+    return np.where(indices == UNMATCHED, UNMATCHED, values.take(indices, mode="clip"))
+
+
+def _punctuation(gold: Annotation, ud: bool) -> Bools:
+    @cache
+    def test(form: int, tag: int, label: int) -> bool:
+        return is_punctuation(
+            gold.text_of(FORM, form), gold.text_of(UPOS, tag), gold.text_of(DEPREL, label), ud
         )
-        for heads, labels in zip(system_heads, system_labels, strict=True)
-    ]  # fmt: skip
 
-
-def in_step(gold: Trees, *systems: Trees) -> Iterator[tuple[Sentence, ...]]:
-    """The versions of each sentence, checked to have the same words."""
-    names = [_name(gold, "gold"), *(_name(system, "system") for system in systems)]
-    number = 0
-    for number, versions in enumerate(zip_longest(*map(_sentences, (gold, *systems))), 1):
-        if not all(versions):
-            short, extra = names[versions.index(None)], next(filter(None, versions))
-            fault = f"ends after sentence {number - 1}" if number > 1 else "holds no sentences"
-            raise DepsearchError(f"{short}: {fault}, but there is one more at {extra.locate()}")
-        for sentence in versions[1:]:
-            if sentence.column(FORM) != versions[0].column(FORM):
-                _check_same_words(versions[0], sentence)
-        yield versions
-    if not number:
-        raise DepsearchError(f"{names[0]}: holds no sentences")
-
-
-def _name(trees: Trees, role: str) -> str:
-    return display_name(trees) if isinstance(trees, str | os.PathLike) else f"the {role} input"
-
-
-def _sentences(trees: Trees) -> Iterator[Sentence]:
-    given: Iterable[Any] = read(trees) if isinstance(trees, str | os.PathLike) else trees
-    for number, each in enumerate(given, 1):
-        if not isinstance(each, Sentence):
-            from depsearch.treebank.tokenlists import to_sentence
-
-            each = to_sentence(each, number)
-        if each.words:
-            yield each
-
-
-def _check_same_words(gold: Sentence, system: Sentence) -> None:
-    def spelling(form: str | None) -> str | None:  # the official scorer ignores spaces too
-        return form and "".join(normalise(form).split())
-
-    for word, forms in enumerate(zip_longest(gold.column(FORM), system.column(FORM)), 1):
-        if spelling(forms[0]) != spelling(forms[1]):
-            ours, theirs = (f"`{form[:40]}`" if form else "the sentence's end" for form in forms)
-            raise DepsearchError(
-                f"the words differ: {gold.locate(word)} has {ours},"
-                f" but {system.locate(word)} has {theirs}"
-            )
-
-
-def _check_parsed(gold: Sentence, system: Sentence) -> None:
-    for word, heads in enumerate(zip(heads_of(gold), heads_of(system), strict=True), 1):
-        if heads[0] != UNKNOWN and heads[1] == UNKNOWN:
-            raise DepsearchError(f"{system.locate(word)}: HEAD is `_`; has this file been parsed?")
+    return np.fromiter(map(test, *(gold.cells[each].data for each in (FORM, UPOS, DEPREL))), bool)

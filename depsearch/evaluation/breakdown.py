@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from depsearch.evaluation.alignment import Alignment
+from depsearch.evaluation.annotation import Annotation
 from depsearch.evaluation.scores import percent
 from depsearch.runtime.arrays import Bools, Ints
 from depsearch.treebank import ROOT, nonprojective
@@ -16,12 +17,13 @@ CONFUSIONS = 10
 
 def break_down(words: Alignment) -> dict[str, Any]:
     """Words are grouped by their gold arcs, except in a relation's precision."""
-    distance = abs(words.gold_heads - 1 - _positions(words))
-    on_root = words.gold_heads == ROOT
-    sentences = (words.gold_heads[a:b].tolist() for a, b in pairwise(words.starts))
+    gold = words.gold.annotation
+    distance = abs(gold.heads - 1 - _positions(gold))
+    on_root = gold.heads == ROOT
+    sentences = (gold.heads[a:b].tolist() for a, b in pairwise(gold.starts))
     crossing = np.array([flag for heads in sentences for flag in nonprojective(heads)])
     arc_lengths = {"root": on_root} | _bands(np.where(on_root, 0, distance), [1, 2, 3, 7])
-    sentence_lengths = _bands(np.repeat(words.lengths, words.lengths), [1, 11, 21, 31, 41])
+    sentence_lengths = _bands(np.repeat(gold.lengths, gold.lengths), [1, 11, 21, 31, 41])
     projectivity = {"projective": ~crossing, "non-projective": crossing}
     return {
         "by_relation": _by_relation(words),
@@ -34,12 +36,13 @@ def break_down(words: Alignment) -> dict[str, Any]:
 
 def by_quarter(words: Alignment) -> dict[str, dict[str, float]]:
     """A word is in the quarter of the sentence where its middle is."""
-    quarter = (4 * _positions(words) + 2) // np.repeat(words.lengths, words.lengths)
+    gold = words.gold.annotation
+    quarter = (4 * _positions(gold) + 2) // np.repeat(gold.lengths, gold.lengths)
     return _score_groups(words, {str(q + 1): quarter == q for q in range(4)})
 
 
-def _positions(words: Alignment) -> Ints:
-    return np.arange(words.starts[-1]) - np.repeat(words.starts[:-1], words.lengths)
+def _positions(gold: Annotation) -> Ints:
+    return np.arange(gold.starts[-1]) - np.repeat(gold.starts[:-1], gold.lengths)
 
 
 def _bands(values: Ints, lows: list[int]) -> dict[str, Bools]:
@@ -58,7 +61,7 @@ def _score_groups(words: Alignment, groups: dict[str, Bools]) -> dict[str, dict[
             "las": percent(words.labelled[group].sum(), total),
         }
         for name, group in groups.items()
-        if (total := int(words.scored[group].sum()))
+        if (total := int(words.gold.scored[group].sum()))
     }
 
 
@@ -66,9 +69,9 @@ def _by_relation(words: Alignment) -> dict[str, dict[str, float]]:
     gold, system, right = (
         np.bincount(labels, minlength=len(words.relations)).tolist()
         for labels in (
-            words.gold_labels[words.scored],
-            words.system_labels[words.scored],
-            words.gold_labels[words.labelled],
+            words.gold.labels[words.gold.scored],
+            words.system.labels[words.system.scored],
+            words.gold.labels[words.labelled],
         )
     )
     return {
@@ -79,14 +82,15 @@ def _by_relation(words: Alignment) -> dict[str, dict[str, float]]:
             "recall": percent(right[r], gold[r]),
             "f1": percent(2 * right[r], gold[r] + system[r]),
         }
-        for r in sorted(range(len(gold)), key=lambda r: -gold[r])
+        for r in sorted(range(len(gold)), key=lambda r: (-gold[r], words.relations[r]))
         if gold[r] or system[r]
     }
 
 
 def _confusions(words: Alignment) -> list[dict[str, Any]]:
-    wrong = words.scored & (words.gold_labels != words.system_labels)
-    pairs = zip(words.gold_labels[wrong].tolist(), words.system_labels[wrong].tolist(), strict=True)
+    wanted, given = words.gold.labels, words.beside_gold(words.system.labels)
+    wrong = words.gold.scored & words.matched & (wanted != given)
+    pairs = zip(wanted[wrong].tolist(), given[wrong].tolist(), strict=True)
     return [
         {"gold": words.relations[gold], "system": words.relations[system], "count": count}
         for (gold, system), count in Counter(pairs).most_common(CONFUSIONS)

@@ -22,6 +22,11 @@ UD_TAGS = frozenset(
     ("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM", "PART", "PRON", "PROPN",
      "PUNCT", "SCONJ", "SYM", "VERB", "X")
 )  # fmt: skip
+_UNIVERSAL_FEATURES = frozenset(
+    ("Abbr", "Animacy", "Aspect", "Case", "Definite", "Degree", "Evident", "Foreign", "Gender",
+     "Mood", "NumType", "Number", "Person", "Polarity", "Polite", "Poss", "PronType", "Reflex",
+     "Tense", "VerbForm", "Voice")
+)  # fmt: skip
 
 # Stanford's labels, the nearest to UD's, differ on about a quarter of the words; slips are rarer.
 _UD_SHARE = 0.9
@@ -31,6 +36,12 @@ _PENN_PUNCTUATION = frozenset(("`", "``", "-LRB-", "-RRB-", "-LSB-", "-RSB-", "-
 def universal(label: str) -> str:
     """A relation without its subtype."""
     return label.partition(":")[0]
+
+
+def universal_features(cell: str) -> str:
+    """A FEATS cell in one order, with only the features that CoNLL 2018 scores."""
+    pairs = (pair for pair in cell.split("|") if pair.partition("=")[0] in _UNIVERSAL_FEATURES)
+    return "|".join(sorted(pairs))
 
 
 def among(names: Iterable[str], wanted: Iterable[str]) -> Bools:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from depsearch.evaluation.alignment import Alignment
-from depsearch.evaluation.scores import ratios
+from depsearch.evaluation.scores import counts_of
 
 SAMPLES = 2_000
 
 
 def paired_bootstrap(a: Alignment, b: Alignment) -> dict[str, dict[str, float]]:
-    """For each metric, b less a and its 95% interval, resampling sentences with a fixed seed."""
-    metrics = ratios(a), ratios(b)
+    """For each metric, b less a and its 95% interval, from seeded samples of gold sentences."""
+    metrics = counts_of(a), counts_of(b)
     columns = [column for each in metrics for pair in each.values() for column in pair]
-    counts = np.add.reduceat(np.array(columns), a.starts[:-1], axis=1, dtype=np.float64)
-    rng, sentences = np.random.default_rng(0), len(a.lengths)
+    counts = np.array(columns, np.float64)
+    rng, sentences = np.random.default_rng(0), counts.shape[1]
     totals = [counts.sum(axis=1)] + [
         counts @ np.bincount(rng.integers(sentences, size=sentences), minlength=sentences)
         for _ in range(SAMPLES)
