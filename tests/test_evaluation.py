@@ -29,6 +29,8 @@ from udtools import udeval
 
 import depsearch
 from depsearch.evaluation.arcs import judge_arcs, relation_ids
+from depsearch.evaluation.columns import numberings_for
+from depsearch.evaluation.scanner import Scanner
 from depsearch.treebank import (
     DEPREL,
     FEATS,
@@ -42,6 +44,7 @@ from depsearch.treebank import (
     nonprojective,
     read,
 )
+from depsearch.treebank.reader import passages
 
 
 def perturbed(path, share, seed=0):
@@ -135,6 +138,35 @@ def test_all_measures_are_official_however_the_text_is_split(seed):
     official = official_scores(gold, system)
     for side in (system, conllu.parse("".join(map(str, system)))):
         assert official.items() <= asdict(depsearch.evaluate(gold, side)).items()
+
+
+def outcome(gold, system, path):
+    try:
+        return depsearch.evaluate(gold, system)
+    except depsearch.DepsearchError as error:
+        return str(error).replace("the system input", str(path))
+
+
+@settings(max_examples=300)
+@given(st.integers(0, 2**32))
+def test_the_scanner_gives_what_the_reader_gives(tmp_path, seed):
+    """With one cell or line of a file changed, a path has the scores or the error of its rows."""
+    noise = random.Random(seed)
+    gold = list(random_analysis(noise.choices("aab", k=12), seed, noise))
+    for number, sentence in enumerate(gold):
+        sentence.others.insert(0, (0, f"# sent_id = {number}"))
+    rows = [line.split("\t") for line in "".join(map(str, gold)).split("\n")]
+    row = noise.choice(rows)
+    cells = ["", "_", "0", "1", "2", "01", "1000", "1-2", "2-9", "2-1", "1.1", "#", "b", "\t", "\n"]
+    row[min(noise.choice([0, 0, FORM, HEAD, HEAD, DEPREL]), len(row) - 1)] = noise.choice(cells)
+    (path := tmp_path / "system").write_text("\n".join(map("\t".join, rows)), "utf-8")
+    assert outcome(gold, path, path) == outcome(gold, read(path), path)
+
+
+def test_plain_conllu_takes_the_short_cut():
+    scanner = Scanner(numberings_for(subtypes=False))
+    for path in (TRAIN, INPUTS / "kept/ranges-and-empty-nodes.conllu"):
+        assert all(map(scanner.scan, passages(path, 100)))
 
 
 def test_a_span_of_thousands_of_words_is_aligned():

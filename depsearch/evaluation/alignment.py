@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.evaluation.annotation import BLANK, Annotation, read_annotations
+from depsearch.evaluation.annotation import Annotation, read_annotations
 from depsearch.evaluation.arcs import ANY, judge_arcs
+from depsearch.evaluation.columns import BLANK
 from depsearch.evaluation.matching import UNMATCHED, match_words
 from depsearch.evaluation.schemes import follows_ud, is_punctuation, universal
 from depsearch.evaluation.sources import Trees, in_step

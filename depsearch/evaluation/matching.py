@@ -4,13 +4,12 @@ Plain tokens match if they cover the same characters. The words of multiword tok
 characters of their own, so around these the longest common subsequence of the forms decides.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator
 
 import numpy as np
 
 from depsearch.evaluation.text import Text
-from depsearch.runtime.arrays import Bools, Ints, spans
+from depsearch.runtime.arrays import Bools, Ints, offsets, spans
 from depsearch.treebank import FORM
 
 UNMATCHED = -2  # neither a word, nor ROOT or UNKNOWN
@@ -20,22 +19,21 @@ def match_words(gold: Text, system: Text) -> Ints:
     """For each gold word, its system word or UNMATCHED."""
     partners = np.full(len(gold.annotation.heads), UNMATCHED, np.int32)
     ours, theirs = _Cursor(gold), _Cursor(system)
-    # Most tokens are the same in both files, and each run of those is matched in one step.
-    stops = np.flatnonzero(np.append(~_twins(gold, system), True)).data
-    while ours.has_more() and theirs.has_more():
-        run = stops[bisect_left(stops, ours.token)] - ours.token
-        if run and ours.start() == theirs.start():
-            g, s = ours.word(), theirs.word()
-            ours.token += run
-            theirs.token += run
-            partners[g : ours.word()] = np.arange(s, theirs.word())
-        elif ours.is_multiword() or theirs.is_multiword():
+    twins, others = _twins(gold, system)
+    firsts, sizes = gold.tokens.firsts[twins], np.diff(gold.tokens.firsts)[twins]
+    partners[spans(firsts, sizes)] = spans(system.tokens.firsts[others], sizes)
+    # In a gap between twins, only a multiword token can give a match.
+    gaps = np.vstack([_gaps(gold, twins), _gaps(system, others)])
+    for row in gaps.T[(gaps[2] | gaps[5]) > 0]:
+        ours.token, ours.stop, _, theirs.token, theirs.stop, _ = row.tolist()
+        while ours.token < ours.stop and theirs.token < theirs.stop:
+            if not (ours.is_multiword() or theirs.is_multiword()):
+                _earlier(ours, theirs).token += 1
+                continue
             first, other = _pass_multiword_span(ours, theirs)
             g, s = ours.firsts[first], theirs.firsts[other]
             for i, j in _common_subsequence(ours.forms_since(first), theirs.forms_since(other)):
                 partners[g + i] = s + j
-        else:
-            _earlier(ours, theirs).token += 1
     return partners
 
 
@@ -46,8 +44,8 @@ def same_spans(gold: Ints, system: Ints) -> tuple[Bools, Ints]:
     return shared[:-1] & shared[1:] & (np.diff(found) == 1), found[:-1]
 
 
-def _twins(gold: Text, system: Text) -> Bools:
-    """For each gold token, whether the system has it in the same place, with the same words."""
+def _twins(gold: Text, system: Text) -> tuple[Ints, Ints]:
+    """The tokens of each that the other has in the same place, and whose words match one by one."""
     twins, found = same_spans(gold.bounds, system.bounds)
     ours, theirs = gold.tokens, system.tokens
     sizes = np.diff(ours.firsts)
@@ -57,20 +55,26 @@ def _twins(gold: Text, system: Text) -> Bools:
     forms = gold.annotation.cells[FORM][spans(ours.firsts[split], sizes[split])]
     others = system.annotation.cells[FORM][spans(theirs.firsts[found[split]], sizes[split])]
     twins[np.repeat(split, sizes[split])[forms != others]] = False
-    return twins
+    # A multiword token's span can reach back into a gap just before it.
+    twins[1:] &= twins[:-1] | ~ours.multiword[1:]
+    return np.flatnonzero(twins), found[twins]
+
+
+def _gaps(text: Text, twins: Ints) -> Ints:
+    """[3, gap]: where the tokens between twins start and stop, and how many are multiword."""
+    starts, stops = np.append(0, twins + 1), np.append(twins, len(text.tokens.forms))
+    multiword = offsets(text.tokens.multiword)
+    return np.array([starts, stops, multiword[stops] - multiword[starts]], np.int32)
 
 
 class _Cursor:
-    """A place among a file's tokens. It reads through memory views, which are quick at one item."""
+    """A place in a run of tokens. It reads through memory views, which are quick at one item."""
 
     def __init__(self, text: Text) -> None:
-        self.token, self.count = 0, len(text.tokens.forms)
+        self.token = self.stop = 0
         self.bounds, self.firsts = text.bounds.data, text.tokens.firsts.data
         self.multiword, self.forms = text.tokens.multiword.data, text.annotation.cells[FORM].data
         self.names = text.spellings, text.annotation.values[FORM]
-
-    def has_more(self) -> bool:
-        return self.token < self.count
 
     def start(self) -> int:
         return self.bounds[self.token]
@@ -78,15 +82,12 @@ class _Cursor:
     def end(self) -> int:
         return self.bounds[self.token + 1]
 
-    def word(self) -> int:
-        return self.firsts[self.token]
-
     def is_multiword(self) -> bool:
         return bool(self.multiword[self.token])
 
     def belongs_before(self, end: int) -> bool:
         """A multiword token need only begin before `end`."""
-        return self.has_more() and (
+        return self.token < self.stop and (
             self.start() < end if self.is_multiword() else self.end() <= end
         )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, SupportsFloat
 import numpy as np
 
 from depsearch.evaluation.alignment import Alignment, Side, align
-from depsearch.evaluation.annotation import BLANK
+from depsearch.evaluation.columns import BLANK
 from depsearch.evaluation.matching import same_spans
 from depsearch.evaluation.schemes import CONTENT_RELATIONS, FUNCTION_RELATIONS, among
 from depsearch.evaluation.sources import Trees

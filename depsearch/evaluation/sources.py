@@ -24,15 +24,18 @@ def names_of(gold: Trees, *systems: Trees) -> list[str]:
     ]
 
 
-def side_by_side(*sources: Trees) -> Iterator[tuple[Sentence | None, ...]]:
-    """A sentence from each in turn, so that they may be pipes from one program."""
-    return zip_longest(*map(_sentences, sources))
+def sentences_of(trees: Trees) -> Iterator[Sentence]:
+    given: Iterable[Any] = read(trees) if isinstance(trees, str | os.PathLike) else trees
+    for number, each in enumerate(given, 1):
+        sentence = each if isinstance(each, Sentence) else _with_ranges(each, number)
+        if sentence.words:
+            yield sentence
 
 
 def in_step(gold: Trees, *systems: Trees) -> Iterator[tuple[Sentence, ...]]:
     """The versions of each sentence, checked to have the same words."""
     names, number = names_of(gold, *systems), 0
-    for number, found in enumerate(side_by_side(gold, *systems), 1):
+    for number, found in enumerate(zip_longest(*map(sentences_of, (gold, *systems))), 1):
         versions = tuple(filter(None, found))
         if len(versions) < len(found):
             raise ends_early(names[found.index(None)], number - 1, versions[0].locate())
@@ -57,14 +60,6 @@ def decomposed(text: str) -> str:
 def spelling(form: str) -> str:
     """What a form adds to the text. Spaces are no part of that, unless the form has no more."""
     return "".join(decomposed(form).split()) or " "
-
-
-def _sentences(trees: Trees) -> Iterator[Sentence]:
-    given: Iterable[Any] = read(trees) if isinstance(trees, str | os.PathLike) else trees
-    for number, each in enumerate(given, 1):
-        sentence = each if isinstance(each, Sentence) else _with_ranges(each, number)
-        if sentence.words:
-            yield sentence
 
 
 def _with_ranges(tokens: "TokenList", number: int) -> Sentence:
