@@ -163,6 +163,16 @@ def test_the_scanner_gives_what_the_reader_gives(tmp_path, seed):
     assert outcome(gold, path, path) == outcome(gold, read(path), path)
 
 
+def test_the_quotes_of_a_spreadsheet_are_not_scanned_as_text(tmp_path):
+    first, second = read(CLEAN)
+    second.words[0][FORM] = '"We"'
+    first.others.insert(0, (0, "ID\tFORM"))
+    rows = [first, *[second] * 2000]
+    quoted = write(tmp_path / "quoted", rows)
+    second.words[0][FORM] = "We"
+    assert depsearch.evaluate(rows, quoted).las == 100
+
+
 def test_plain_conllu_takes_the_short_cut():
     scanner = Scanner(numberings_for(subtypes=False))
     for path in (TRAIN, INPUTS / "kept/ranges-and-empty-nodes.conllu"):

@@ -124,6 +124,8 @@ def _common_subsequence(gold: list[str], system: list[str]) -> Iterator[tuple[in
     A row of the usual table is the bits of one integer, so that even a span of thousands of words
     is quick. Bits count from the end, and each 0 is a step up.
     """
+    if set(gold).isdisjoint(system):
+        return
     places: dict[str, int] = {}
     for bit, form in enumerate(reversed(system)):
         places[form] = places.get(form, 0) | 1 << bit

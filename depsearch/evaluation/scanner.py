@@ -6,6 +6,7 @@ nothing: a passage with anything unusual in it is left to the reader.
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 from struct import Struct
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from depsearch.evaluation.columns import Columns, Numbering
 from depsearch.runtime.arrays import Ints, offsets
+from depsearch.runtime.errors import DepsearchError
 from depsearch.treebank import DEPREL, FEATS, FORM, HEAD, ROOT
 from depsearch.treebank.reader import MAX_OTHER_LINES, Passage
 from depsearch.treebank.sentence import COLUMNS, ID
@@ -20,6 +22,7 @@ from depsearch.treebank.sentence import COLUMNS, ID
 _DIGITS = 3  # so a sentence of a thousand words is unusual
 _CACHED = 1 << 16
 _TAB, _LF, _HASH, _ZERO = b"\t\n#0"
+_PROBE = ["1", '"form"', *COLUMNS[FORM + 1 :]]
 _NOT_A_WORD = re.compile(rb"(0|[1-9][0-9]{0,2})([-.])([1-9][0-9]{0,2})\t([^\t]*)")
 _SENT_ID = re.compile(rb"\n#+ *sent_id *=(.*)")
 
@@ -59,7 +62,7 @@ class Scanner:
             return None
 
     def _scan(self, passage: Passage) -> Columns:
-        _expect(not passage.from_spreadsheet)
+        _expect(_takes_cells_as_they_are(passage))
         text = f"\n{passage.text}".encode()
         _expect(b"global.columns" not in text)
         data = np.frombuffer(text, np.uint8)
@@ -112,6 +115,15 @@ def _expect(condition: object) -> None:
         raise _Unusual
 
 
+def _takes_cells_as_they_are(passage: Passage) -> bool:
+    """The start of a file may have told the reader of quotes, or of other columns."""
+    try:
+        (sentence,) = replace(passage, text="\t".join(_PROBE) + "\n")
+    except DepsearchError:
+        return False
+    return sentence.words == [_PROBE]
+
+
 def _rows(data: Ints) -> tuple[Ints, Ints, Ints]:
     """For each row: its line, the count of blank lines before it, and its cells' edges."""
     separators = np.flatnonzero((data == _TAB) | (data == _LF))
@@ -145,5 +157,6 @@ def _reach_root(heads: Ints) -> bool:
 
 def _sent_ids(text: bytes, last_words: Ints) -> list[str | None]:
     ends: list[int] = last_words.tolist()
-    found = (_SENT_ID.search(text, *span) for span in pairwise([0, *ends]))
-    return [match[1].decode().strip() if match else None for match in found]
+    found = [_SENT_ID.findall(text, start, end) for start, end in pairwise([0, *ends])]
+    _expect(max(map(len, found)) <= 1)
+    return [ids[0].decode().strip() if ids else None for ids in found]
