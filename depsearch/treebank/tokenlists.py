@@ -1,20 +1,35 @@
 """Between our rows and what Python users hold: lists of words and `conllu.TokenList`s."""
 
 from collections.abc import Sequence
-from copy import copy
+from copy import deepcopy
 from typing import Any, TypeAlias
 
-from conllu import Token, TokenList
+from conllu import Metadata, Token, TokenList
 from conllu.parser import parse_dict_value
 from conllu.serializer import serialize_field
 
 from depsearch.runtime.errors import DepsearchError
-from depsearch.treebank.sentence import COLUMNS, DEPREL, FORM, HEAD, ID, MISC, UPOS, Sentence
+from depsearch.treebank.sentence import (
+    COLUMNS,
+    DEPREL,
+    FEATS,
+    FORM,
+    HEAD,
+    LEMMA,
+    MISC,
+    UPOS,
+    XPOS,
+    Sentence,
+)
 
 Words: TypeAlias = Sequence[str] | TokenList
 
-_READ = [(COLUMNS[index], index) for index in range(FORM + 1, DEPREL + 1)]
-_BLANK = dict.fromkeys(COLUMNS) | {"lemma": "_", "upos": "_"}  # as conllu reads an empty row
+_READ = [(COLUMNS[index], index) for index in (LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, MISC)]
+_TAGS = [(COLUMNS[index], index) for index in (LEMMA, UPOS, XPOS)]
+_PAIRS = [(COLUMNS[index], index) for index in (FEATS, MISC)]
+_BLANK = dict.fromkeys(COLUMNS) | {"lemma": "_", "upos": "_", "deprel": "_"}  # as conllu reads it
+_OLD_NAMES = {"upostag": "upos", "xpostag": "xpos"}
+_IMMUTABLE = {str, int, float, bool, type(None)}
 
 
 def to_sentence(words: Words, number: int) -> Sentence:
@@ -28,31 +43,75 @@ def to_sentence(words: Words, number: int) -> Sentence:
         )
     sentence = Sentence.of_forms(f"sentence {number}", 0, list(forms))
     for token, row in zip(tokens, sentence.words, strict=False):
+        cells = _by_name(token)
         for name, index in _READ:
-            if (value := token.get(name)) is not None:
-                row[index] = (value if isinstance(value, str) else serialize_field(value)) or "_"
+            if (value := cells.get(name)) is not None:
+                row[index] = (value or "_") if type(value) is str else _cell(value)
     return sentence
 
 
 def to_tokenlist(words: Words, parsed: Sentence) -> TokenList:
-    """A copy of what the caller gave, with the cells that the parser filled."""
+    """A copy of what the caller gave, which shares nothing with it, with what the parser wrote."""
     if isinstance(words, TokenList):
-        result = TokenList([Token(token) for token in words], copy(words.metadata))
+        result = _in_columns(words)
     else:
-        result = TokenList([Token(_BLANK, id=int(r[ID]), form=r[FORM]) for r in parsed.words])
-    for token, row in zip(_word_tokens(result), parsed.words, strict=True):
+        result = TokenList([Token(_BLANK, form=row[FORM]) for row in parsed.words])
+    for number, (token, row) in enumerate(zip(_word_tokens(result), parsed.words, strict=True), 1):
+        token["id"] = number if token["id"] is None else token["id"]
         token["head"], token["deprel"] = int(row[HEAD]), row[DEPREL]
-        if row[UPOS] != "_":
-            token["upos"] = row[UPOS]
-        if row[MISC] != "_":
-            token["misc"] = _pairs(token.get("misc")) | _pairs(row[MISC])
+        for name, index in _TAGS:
+            if row[index] != "_" and row[index] != token[name]:
+                token[name] = row[index]
+        for name, index in _PAIRS:
+            if row[index] != ("_" if token[name] is None else _cell(token[name])):
+                token[name] = _updated(token[name], row[index])
     return result
 
 
-def _pairs(misc: dict[str, Any] | str | None) -> dict[str, Any]:
-    return dict((parse_dict_value(misc) if isinstance(misc, str) else misc) or {})
+def _in_columns(tokens: TokenList) -> TokenList:
+    """`serialize` writes a token's values as they come, so all get the same keys in one order."""
+    given, blank = list(map(_by_name, tokens)), _BLANK.copy()
+    for cells in given:
+        if not cells.keys() <= blank.keys():
+            blank = blank | {name: None for name in cells if name not in blank}
+    copies = [Token(blank | cells) for cells in given]
+    for token in copies:
+        for name, value in token.items():
+            if type(value) not in _IMMUTABLE:
+                token[name] = _copy(value)
+    metadata = Metadata(_copy(dict(tokens.metadata)))
+    if "global.columns" in metadata:
+        metadata["global.columns"] = " ".join(blank).upper()
+    return TokenList(copies, metadata, tuple(blank))
+
+
+def _by_name(token: Token) -> dict[str, Any]:
+    if "upostag" in token or "xpostag" in token:
+        return {_OLD_NAMES.get(name, name): value for name, value in token.items()}
+    return dict(token)
+
+
+def _copy(value: Any) -> Any:
+    is_flat = type(value) is dict and _IMMUTABLE.issuperset(map(type, value.values()))
+    return value.copy() if is_flat else deepcopy(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, dict):  # whose values may be of any type, which conllu would refuse
+        pairs = [f"{k}={'_' if v is None else v}" if v != "" else f"{k}" for k, v in value.items()]
+        return "|".join(pairs) or "_"
+    return serialize_field(value) or "_"
+
+
+def _updated(value: Any, cell: str) -> dict[str, Any] | None:
+    """The pairs of a cell that the parser changed. Those that it left keep their own types."""
+    old, new = parse_dict_value(_cell(value)) or {}, parse_dict_value(cell) or {}
+    given = value if isinstance(value, dict) else old
+    changed = {key for key, _ in old.items() ^ new.items()}
+    kept = {key: each for key, each in given.items() if key not in changed}
+    return kept | {key: each for key, each in new.items() if key in changed} or None
 
 
 def _word_tokens(tokens: TokenList) -> list[Token]:
     """Ranges and empty nodes have tuples for IDs."""
-    return [token for token in tokens if not isinstance(token.get("id"), tuple)]
+    return [token for token in tokens if not isinstance(dict.get(token, "id"), tuple)]
