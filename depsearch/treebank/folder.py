@@ -2,22 +2,39 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 
+from depsearch.runtime.compression import is_compressed
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike
 
+_SPLITS = {"train", "dev", "test"}
+_COPIES = {"backup", "bak", "copy", "new", "old", "orig", "out", "parsed", "pred", "tmp"}
+
 
 def find_split(folder: PathLike, split: str) -> list[Path]:
-    """A split's files: those like xx-ud-train.conllu or, failing those, train.conllu."""
-    pattern = re.compile(rf"((?:[^.].*[-_.])?{split}(?:-\w{{1,2}})*\.conllu)(?:\.gz|\.xz)?")
-    found: dict[str, Path] = {}
+    """A split's files: those like xx-ud-train.conllu or, failing those, train.conllu.
+
+    It may come in parts, like xx-ud-train-a-1.conllu or xx-ud-train-news.conllu.
+    """
+    files: dict[str, Path] = {}
     for path in sorted(Path(folder).iterdir()):
-        if match := pattern.fullmatch(path.name):
-            found.setdefault(match[1], path)  # a compressed copy is not more data
-    official = [path for name, path in found.items() if f"-ud-{split}" in name]
-    return official or list(found.values())
+        name = path.stem if is_compressed(path) else path.name
+        files.setdefault(name, path)  # a compressed copy is not more data
+    found = [name for name in files if _belongs(name, split, files)]
+    official = [name for name in found if f"-ud-{split}" in name]
+    return [files[name] for name in official or found]
+
+
+def _belongs(name: str, split: str, beside: Container[str]) -> bool:
+    if not (match := re.fullmatch(rf"((?:[^.].*[-_.])?{split}(?:-\w+)*)\.conllu", name)):
+        return False
+    original, _, last = match[1].rpartition("-")
+    is_copy = last.lower().rstrip("0123456789") in _COPIES and f"{original}.conllu" in beside
+    # What names two splits, as train-dev does, is a mixture of them or a part cut from one.
+    is_mixed = not _SPLITS.isdisjoint(match[1].rpartition(split)[2].split("-"))
+    return not (is_copy or is_mixed)
 
 
 def training_files(
