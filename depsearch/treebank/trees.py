@@ -1,14 +1,16 @@
 """Trees as lists of heads: word i, counted from 1, has the head `heads[i - 1]`."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from depsearch.runtime.errors import TreeError
-from depsearch.treebank.sentence import HEAD, NUMERALS, Sentence
+from depsearch.treebank.sentence import DEPREL, HEAD, NUMERALS, Sentence, label_of
 
 ROOT = 0
 UNKNOWN = -1
 
-_NUMBERS = {"_": UNKNOWN} | {numeral: number for number, numeral in enumerate(NUMERALS)}
+_MINUS_ONE = -2  # a HEAD of -1, until it is known to be the root's
+_NUMBERS = {"_": UNKNOWN, "-1": _MINUS_ONE} | {text: n for n, text in enumerate(NUMERALS)}
 
 
 def heads_of(sentence: Sentence) -> list[int]:
@@ -17,6 +19,11 @@ def heads_of(sentence: Sentence) -> list[int]:
         heads = [_NUMBERS[row[HEAD]] for row in sentence.words]
     except KeyError:
         heads = [_read_head(sentence, word) for word in range(1, len(sentence.words) + 1)]
+    if ROOT not in heads:
+        _find_roots(sentence, heads)
+    if _MINUS_ONE in heads:
+        place = sentence.locate(heads.index(_MINUS_ONE) + 1)
+        raise TreeError(f"{place}: HEAD -1 on a word that is not the root; `_` means unknown")
     if heads and (head := max(heads)) > len(heads):
         place = sentence.locate(heads.index(head) + 1)
         raise TreeError(f"{place}: HEAD {head} in a sentence of {len(heads)} words")
@@ -32,11 +39,21 @@ def heads_of(sentence: Sentence) -> list[int]:
 def _read_head(sentence: Sentence, word: int) -> int:
     # A data frame with a gap in this column writes its numbers as 2.0.
     cell = sentence.words[word - 1][HEAD].strip().removesuffix(".0") or "_"
-    if cell == "_":
-        return UNKNOWN
+    if cell in _NUMBERS:
+        return _NUMBERS[cell]
     if not (cell.isdecimal() and len(cell) < 10):
         raise TreeError(f"{sentence.locate(word)}: HEAD `{cell[:40]}` is not a word's number")
     return int(cell)
+
+
+def _find_roots(sentence: Sentence, heads: list[int]) -> None:
+    """Some tools give the root -1 for its head, or itself. On any other word that is a slip."""
+    marked = {word for word, head in enumerate(heads, 1) if head in (word, _MINUS_ONE)}
+    labels = enumerate(sentence.column(DEPREL), 1) if marked else ()
+    named = {word for word, label in labels if label_of(label).lower() == "root"}
+    if marked <= named or (len(marked) == 1 and not named and UNKNOWN not in heads):
+        for word in marked:
+            heads[word - 1] = ROOT
 
 
 def find_cycle(heads: Sequence[int]) -> list[int]:
@@ -76,8 +93,27 @@ def nonprojective(heads: Sequence[int]) -> list[bool]:
         if word != ROOT:
             size[max(heads[word - 1], ROOT)] += size[word]
 
-    def strays(word: int, head: int) -> bool:
-        between = rank[min(word, head) + 1 : max(word, head)]
-        return not rank[head] <= min(between) <= max(between) < rank[head] + size[head]
+    # An arc strays if it reaches past the nearest word, on that side of its head, whose rank is
+    # before the head's or after that of its last descendant.
+    last = [first + count - 1 for first, count in zip(rank, size, strict=True)]
+    strays = [False] * len(heads)
+    for side, words in ((-1, range(1, len(rank))), (1, range(len(heads), 0, -1))):
+        earlier = _nearest_below(words, rank, rank)
+        later = _nearest_below(words, [-r for r in rank], [-r for r in last])
+        for word, head in enumerate(heads, 1):
+            if head > ROOT and side * (word - head) > min(earlier[head], later[head]):
+                strays[word - 1] = True
+    return strays
 
-    return [h > ROOT and abs(h - word) > 1 and strays(word, h) for word, h in enumerate(heads, 1)]
+
+def _nearest_below(words: range, values: list[int], bounds: list[int]) -> list[int]:
+    """For each word, how far back in `words` the nearest one is whose value is below its bound."""
+    distances = [len(values)] * len(values)
+    rising: list[int] = []  # the words so far whose value is below that of every later one
+    levels: list[int] = []
+    for word in words:
+        if count := bisect_left(levels, bounds[word]):
+            distances[word] = abs(word - rising[count - 1])
+        count = bisect_left(levels, values[word])
+        rising[count:], levels[count:] = [word], [values[word]]
+    return distances
