@@ -39,13 +39,14 @@ def parse(
     **options: "Unpack[ParseOptions]",
 ) -> None:
     """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
-    from depsearch.runtime.files import check_inputs, check_output
+    from depsearch.runtime.files import check_inputs, check_output, is_stream
 
     if scheduler and threads:
         raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
     paths = inputs or ("-",)
-    # CoNLL-U may be parsed in place, but text would be lost under its own parse.
-    check_output(output, [model, *(paths if input_format == "text" else ())])
+    # The parse of one CoNLL-U file holds all that the file did, and so may take its place.
+    may_replace = input_format == "conllu" and len(paths) == 1 and not is_stream(output)
+    check_output(output, [model, *(() if may_replace else paths)])
     check_inputs(paths)
 
     from depsearch.pipeline.corpora import parse_files

@@ -1,8 +1,7 @@
 """Opening files: compressed or not, and written whole or not at all."""
 
 import os
-import secrets
-import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -10,11 +9,13 @@ from pathlib import Path
 from typing import IO, TypeAlias
 
 from depsearch.runtime.compression import DAMAGE, compressing, decompressed, is_compressed
+from depsearch.runtime.drafts import draft_for, replacing
 from depsearch.runtime.errors import DepsearchError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 STANDARD_STREAM = "-"
+_STDIN, _STDOUT = 0, 1
 # These may lead to a file that the shell is appending to, which must not be replaced.
 _STANDARD_OUTPUT = {STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"}
 
@@ -66,7 +67,7 @@ def writing(path: PathLike) -> Iterator[IO[bytes]]:
         return
     with (
         _explaining_failure(path),
-        open(path, "wb") if is_stream(path) else _replacing(path) as raw,
+        open(path, "wb") if is_stream(path) else replacing(path) as raw,
         compressing(path, raw) as stream,
     ):
         yield stream
@@ -82,17 +83,25 @@ def check_inputs(paths: Iterable[PathLike]) -> None:
 
 def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
     """Refuse, before any work is done, an output that cannot be written or that is an input."""
+    given = [other for other in inputs if other]
+    if os.fspath(path) in _STANDARD_OUTPUT:
+        for other in given:
+            if _is_same_file(_STDOUT, other):
+                raise DepsearchError(
+                    f"{display_name(other)}: is an input of this command, and also where its"
+                    " output is redirected"
+                )
     if is_stream(path):
         return
     if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
         raise DepsearchError(f"{path}: is a folder; name a file to write")
     if os.path.exists(path):
-        if any(other and _is_same_file(path, other) for other in inputs):
+        if any(_is_same_file(path, other) for other in given):
             raise DepsearchError(f"{path}: is an input of this command, and would be overwritten")
         if not os.access(path, os.W_OK):
             raise DepsearchError(f"{path}: cannot be written: it is read-only")
     with _explaining_failure(path):
-        draft = _draft_for(Path(os.path.realpath(path)))
+        draft = draft_for(Path(os.path.realpath(path)))
         draft.touch(exist_ok=False)
         draft.unlink()
 
@@ -104,31 +113,12 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
-def _is_same_file(path: PathLike, source: PathLike) -> bool:
+def _is_same_file(target: PathLike | int, source: PathLike) -> bool:
+    """Only a regular file counts: a terminal or a socket is rightly both read and written."""
     with suppress(OSError):
-        found = os.fstat(0) if source == STANDARD_STREAM else os.stat(source)
-        return os.path.samestat(os.stat(path), found)
+        found = os.stat(_STDIN if source == STANDARD_STREAM else source)
+        return stat.S_ISREG(found.st_mode) and os.path.samestat(os.stat(target), found)
     return False
-
-
-def _draft_for(target: Path) -> Path:
-    return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
-
-
-@contextmanager
-def _replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    target = Path(os.path.realpath(path))  # a link stays a link
-    draft = _draft_for(target)
-    try:
-        with open(draft, "xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
