@@ -1,17 +1,25 @@
 """Files as users bring them. The folders of `inputs` are named for the right result."""
 
+import csv
 import gzip
+import io
 import lzma
+import re
 import unicodedata
+from itertools import chain
 
+import numpy as np
 import pytest
 from helpers import (
     CLEAN,
     INPUTS,
     QUICK,
     call,
+    crossing,
+    forms_of,
     is_tree,
     output_of,
+    random_tree,
     refusal,
     run,
     sentence_of,
@@ -20,19 +28,48 @@ from helpers import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from test_evaluation import validate
 
 import depsearch
 from depsearch import DepsearchError
 from depsearch.options import CHOICES
-from depsearch.treebank import DEPREL, FORM, HEAD, MAX_WORDS, heads_of, lines, read, reader
+from depsearch.treebank import (
+    DEPREL,
+    FORM,
+    HEAD,
+    MAX_WORDS,
+    heads_of,
+    lines,
+    nonprojective,
+    read,
+    reader,
+)
+from depsearch.treebank.folder import find_split
+from depsearch.treebank.sentence import COLUMNS
 
 TEXT = CLEAN.read_text("utf-8")
+NAMES = [name.upper() for name in COLUMNS]
 
 
 def files_in(folder):
     return pytest.mark.parametrize(
         "path", sorted((INPUTS / folder).iterdir()), ids=lambda p: p.stem
     )
+
+
+def in_columns(names, text=TEXT, declared=True):
+    def select(row):
+        cells = dict(zip(NAMES, row[0].split("\t"), strict=True))
+        return "\t".join(cells.get(name, "*") for name in names)
+
+    declaration = f"# global.columns = {' '.join(names)}\n" * declared
+    return declaration + re.sub(r"(?m)^[0-9].*", select, text)
+
+
+def as_table(text, width=10, **dialect):
+    rows = [(line.split("\t") + [""] * width)[:width] for line in text.split("\n")[:-1]]
+    csv.writer(table := io.StringIO(), lineterminator="\n", **dialect).writerows(rows)
+    return table.getvalue()
 
 
 def weights_from(path):
@@ -69,6 +106,10 @@ SAME_KINDS = {
     ),
     "heads as floats": TEXT.replace("\t3\t", "\t3.0\t"),
     "spaces in labels": TEXT.replace("\tnsubj\t", "\tnsubj \t"),
+    "semicolons and a header": as_table("\t".join(NAMES) + "\n" + TEXT, delimiter=";"),
+    "commas and quotes": as_table(TEXT, quoting=csv.QUOTE_ALL),
+    "commas without padding": TEXT.replace("\t", ","),
+    "spaces after commas": as_table(TEXT).replace(",", ", "),
     "BOM on a blank line": "\ufeff\n" + TEXT,
 }
 
@@ -77,6 +118,115 @@ SAME_KINDS = {
 def test_other_untidy_files_do_too(kind, model, tmp_path):
     (path := tmp_path / "in.conllu").write_bytes(SAME_KINDS[kind].encode())
     assert_same_as_clean(path, model)
+
+
+@files_in("same-trees")
+def test_other_layouts_hold_the_same_trees(path, model):
+    assert trees_in(path) == trees_in(CLEAN) and depsearch.evaluate(CLEAN, path).las == 100
+    assert weights_from(path)
+    parsed = output_of("parse", model, path)
+    assert parsed.count("\t") == 10 * (5 if "declared" in path.name else 9)
+
+
+@pytest.mark.parametrize(
+    "names", ["ID FORM UPOS HEAD DEPREL MISC", "X:Y DEPREL FORM HEAD ID", "FORM HEAD DEPREL"]
+)
+def test_declared_columns_are_written_back(names, model):
+    names = names.split()
+    text = TEXT + (INPUTS / "kept/ranges-and-empty-nodes.conllu").read_text("utf-8") * (
+        "ID" in names
+    )
+    hidden = [name if name in [*names, "ID"] else "?" for name in NAMES]
+    plain = output_of("parse", model, input=in_columns(hidden, text, False).replace("*", "_"))
+    assert output_of("parse", model, input=in_columns(names, text)) == in_columns(names, plain)
+
+
+def test_columns_that_parse_must_fill_are_added(model):
+    options = "parse", model, "--tag", "--confidence"
+    plain = output_of(*options, INPUTS / "parse-only/forms-only.conllu")
+    parsed = output_of(*options, input=in_columns(["ID", "FORM", "X"]))
+    assert parsed == in_columns(["ID", "FORM", "X", "UPOS", "HEAD", "DEPREL", "MISC"], plain)
+
+
+def test_a_declaration_holds_until_the_next_one(tmp_path):
+    layouts = ["ID", "FORM", "HEAD"], ["HEAD", "X", "FORM"], NAMES
+    (path := tmp_path / "in").write_text(
+        "".join(in_columns(n, TEXT * 200) for n in layouts), "utf-8"
+    )
+    assert trees_in(path) == trees_in(CLEAN) * 600
+    assert "".join(map(str, read(path))) == path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (in_columns(["ID", "HEAD"]), ":1: global.columns names no FORM"),
+        (in_columns([]), ":1: global.columns names no FORM"),
+        (in_columns(["ID", "FORM", "FORM"]), ":1: global.columns names a column twice"),
+        (in_columns(["ID", "FORM"]) + TEXT, ":20: 10 columns where 2 are needed"),
+        (TEXT.replace("\n3", "\n# global.columns = FORM\n3"), ":5: global.columns comes inside"),
+        (in_columns(NAMES[:2] + NAMES[4:], declared=False), ":3: 8 columns where 10"),
+        (TEXT.replace("\tobj\t_\tSpaceAfter=No", "\tobj"), ":14: 8 columns where 10"),
+    ],
+    ids=range(7),
+)
+def test_columns_that_cannot_be_told_are_refused(text, cause):
+    assert cause in refusal("show", "-", input=text)
+
+
+def test_files_with_different_columns_are_not_joined(model):
+    declared = INPUTS / "same-trees/declared-columns.conllu"
+    assert f"{CLEAN}:1: has other columns" in refusal("parse", model, declared, CLEAN)
+    assert output_of("parse", model, declared, declared) == 2 * output_of("parse", model, declared)
+
+
+def test_commas_and_quotes_in_a_comma_separated_file_are_kept(tmp_path):
+    text = TEXT.replace("\t.\t.\t", '\t,\t"\t').replace("early.", 'early, "x",')
+    (path := tmp_path / "in").write_text(as_table(text), "utf-8")
+    assert "".join(map(str, read(path))) == text
+
+
+@pytest.mark.parametrize(
+    ("arcs", "expected"),
+    [
+        ("2:a 2:top 2:b", [2, 0, 2]),
+        ("_:_ -1.0:root 2:b", [-1, 0, 2]),
+        ("1:ROOT 3:a 3:ROOT", [0, 3, 0]),
+        ("0:root 2:a 1:b", "word 2 is its own head"),
+        ("_:_ 2:a 1:b", "word 2 is its own head"),
+        ("2:root 2:a 1:b", "word 2 is its own head"),
+        ("1:root 2:a 1:b", "is its own head"),
+        ("0:root -1:a 1:b", "HEAD -1 on a word that is not the root"),
+        ("-1:_ -1:_ -1:_", "HEAD -1 on a word that is not the root"),
+    ],
+)
+def test_only_a_root_may_have_itself_or_minus_one_for_its_head(arcs, expected):
+    sentence = sentence_of([0, 0, 0])
+    for row, arc in zip(sentence.words, arcs.split(), strict=True):
+        row[HEAD], row[DEPREL] = arc.split(":")
+    if isinstance(expected, list):
+        assert heads_of(sentence) == expected
+    else:
+        with pytest.raises(DepsearchError, match=expected):
+            heads_of(sentence)
+
+
+@given(st.randoms(use_true_random=True), st.integers(1, 40))
+def test_crossing_arcs_are_those_of_the_definition(rng, length):
+    heads = random_tree(np.random.default_rng(rng.getrandbits(32)), length)
+    heads = [head if rng.random() < 0.95 else 0 for head in heads]
+    assert nonprojective(heads) == crossing(heads)
+
+
+def test_a_folders_parts_may_have_any_name(tmp_path):
+    parts = ["-a-1.conllu", "-news.conllu.bz2", "-old_testament.conllu.zip", ".conllu"]
+    strays = ["-dev.conllu", "-old.conllu", ".conllu.xz", ".conllu.bak", " (1).conllu", "-a.txt"]
+    for name in [f"x-ud-train{end}" for end in parts + strays] + [
+        "train.conllu",
+        "._x-ud-train.conllu",
+    ]:
+        (tmp_path / name).touch()
+    assert find_split(tmp_path, "train") == [tmp_path / f"x-ud-train{end}" for end in parts]
 
 
 def test_accents_are_written_as_they_came(model):
@@ -97,11 +247,13 @@ def test_a_header_that_shows_another_order_of_columns_is_refused(model):
     assert ":1: the columns must come in the order" in refusal("parse", model, input=header + TEXT)
 
 
-@pytest.mark.parametrize("kind", ["blank after comments", "all cells quoted", "trailing tab"])
+@pytest.mark.parametrize(
+    "kind", ["blank after comments", "all cells quoted", "trailing tab", "commas and quotes"]
+)
 def test_passages_of_a_long_file_hold_the_same_sentences_and_lines(kind, tmp_path):
     (path := tmp_path / "in").write_text(text := SAME_KINDS[kind] * 500, "utf-8")
     passages = list(reader.passages(path, 1_000))
-    whole = reader.Passage(str(path), 1, text, passages[0].from_spreadsheet)
+    whole = reader.Passage(str(path), 1, text, passages[0].layout)
     assert len(passages) > 4 and [s for passage in passages for s in passage] == list(whole)
 
 
@@ -168,6 +320,8 @@ def test_train_counts_the_arcs_out_of_reach(name, system, message, caplog):
         ("range-turned-into-date", 11, "`2-Jan` is not an ID"),
         ("missing-blank-line", 8, "ID 1 where 6 was due: a blank line may be missing"),
         ("latin-1", 2, "not UTF-8 text; save it as UTF-8"),
+        ("utf-16", 1, "not UTF-8 text; save it as UTF-8"),
+        ("comment-wrapped", 11, "2 columns where 10 are needed; the comment above may have been"),
     ],
 )
 def test_every_command_refuses_a_malformed_file(name, line, cause, model, tmp_path):
@@ -196,7 +350,8 @@ def test_train_and_eval_refuse_what_is_no_tree(name, line, cause, tmp_path, capl
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
 def test_other_encodings_are_named_and_not_guessed(encoding, model):
-    assert "not UTF-8" in refusal("parse", model, input=TEXT.encode(encoding))
+    message = refusal("parse", model, input=TEXT.encode(encoding))
+    assert "not UTF-8" in message and "LATIN" not in message
 
 
 def test_a_bad_byte_far_into_a_file_is_placed_exactly(model):
@@ -230,6 +385,15 @@ def test_plain_text(model):
     assert "is CoNLL-U" in refusal("parse", model, CLEAN, "--input-format", "text")
 
 
+@pytest.mark.parametrize("space", "\u00a0\u2007\u202f")
+def test_a_no_break_space_stays_inside_its_word(space, model, tmp_path):
+    text = f"{space}We paid{space} 10{space}000 {space} euros\u2003.\n"
+    options = "--input-format", "text", "-o", tmp_path / "out"
+    output_of("parse", model, *options, input=text)
+    assert forms_of(tmp_path / "out") == [["We", "paid", f"10{space}000", "euros", "."]]
+    validate(tmp_path / "out", 2)
+
+
 def test_the_longest_sentences_are_taken_and_longer_ones_refused(model, tmp_path):
     parsed = output_of("parse", model, "--input-format", "text", input="a dog , " * 6666 + "ran .")
     (path := tmp_path / "long").write_text(parsed + parsed)
@@ -257,22 +421,30 @@ def test_other_limits(text, limit, model):
 
 
 PIECES = [b"\t", b"\n", b"\r", b" ", b"#", b'"', b"_", b"0", b"1", b"-", b".", b"\xff", b"\0"]
+PIECES += [b",", b";", b"-1", b".0", b"\n# global.columns = ID FORM\n"]
 EDITS = st.tuples(
-    st.integers(0, len(TEXT)),
+    st.integers(0, 2 * len(TEXT)),
     st.integers(0, 12),
     st.sampled_from([*PIECES, b"", "²٣\ufeff\u2028".encode(), b"9" * 5000]) | st.binary(max_size=4),
 )
 
 
-@settings(max_examples=500)
-@given(edits=st.lists(EDITS, min_size=1, max_size=4))
-def test_the_reader_returns_sentences_or_its_own_error(edits, parser, tmp_path_factory):
-    data, path = TEXT.encode(), tmp_path_factory.getbasetemp() / "fuzz.conllu"
+DECLARED = st.lists(st.sampled_from([*NAMES, "X", "Y"]), unique=True, max_size=12).map(in_columns)
+LAYOUTS = DECLARED | st.sampled_from(
+    [TEXT, *SAME_KINDS.values(), *(p.read_text("utf-8") for p in sorted(INPUTS.glob("same*/*")))]
+)
+
+
+@settings(max_examples=1000)
+@given(text=LAYOUTS, edits=st.lists(EDITS, min_size=1, max_size=4))
+def test_the_reader_returns_sentences_or_its_own_error(text, edits, parser, tmp_path_factory):
+    data, path = text.encode(), tmp_path_factory.getbasetemp() / "fuzz.conllu"
     for start, length, piece in edits:
+        start %= len(data) + 1
         data = data[:start] + piece + data[start + length :]
     path.write_bytes(data)
     try:
-        written = parser.to_conllu(read(path), {}).text
+        written = parser.to_conllu(chain(*reader.passages(path, 1, (HEAD, DEPREL))), {}).text
         list(map(heads_of, read(path)))
     except DepsearchError as error:
         assert str(path) in str(error)

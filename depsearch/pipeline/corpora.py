@@ -1,7 +1,8 @@
 """Parsing file to file, on this machine's cores or on a cluster.
 
 Only raw passages and their parsed text pass through here, in order and a few at a time. The
-passages hang on the input alone, so the output is the same wherever they are parsed.
+passages hang on the input alone, so the output is the same wherever they are parsed. Only a
+pipe whose writer pauses is cut sooner, since that writer may be waiting for the answer.
 """
 
 import multiprocessing
@@ -10,17 +11,17 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from depsearch.network import pretrained
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parsed, ParseOptions, Parser, check_options, warn_of_ignored
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, check_intact, writing
+from depsearch.runtime.files import PathLike, check_intact, is_stream, writing
 from depsearch.runtime.threads import follow_parent, in_order, lazy_map, thread_count
-from depsearch.treebank import Sentence
-from depsearch.treebank.plain_text import text_passages
-from depsearch.treebank.reader import passages
+from depsearch.treebank import DEPREL, HEAD, MISC, UPOS, Sentence
+from depsearch.treebank.plain_text import TextPassage, text_passages
+from depsearch.treebank.reader import Passage, passages
 
 
 def parse_files(
@@ -33,10 +34,15 @@ def parse_files(
     scheduler: str | None = None,
 ) -> None:
     check_options(options, model)
-    size = pretrained.block_size(model.source)
-    work: Iterator[Iterable[Sentence]] = text_passages(inputs)
+    if input_format == "text" and model.network.upos:
+        options = {**options, "tag": True}  # CoNLL-U without UPOS is not valid
+    live = is_stream(output)  # or nobody can be waiting
+    given: Iterator[Passage | TextPassage] = text_passages(inputs, live)
     if input_format == "conllu":
-        work = chain.from_iterable(passages(path, size) for path in inputs)
+        size = pretrained.block_size(model.source)
+        given = _in_one_layout(passages(path, size, _filled(options), live) for path in inputs)
+    answered = 0
+    work = _pushing_through(given, lambda: answered)
     if scheduler:
         from depsearch.pipeline.cluster import parse_on_cluster
 
@@ -48,6 +54,42 @@ def parse_files(
         for text, ignored in results:
             warn_of_ignored(ignored, warned)
             stream.write(text)
+            answered += 1
+            if live:
+                stream.flush()
+
+
+def _filled(options: ParseOptions) -> tuple[int, ...]:
+    wanted = {UPOS: options.get("tag"), HEAD: True, DEPREL: True, MISC: options.get("confidence")}
+    return tuple(column for column, is_wanted in wanted.items() if is_wanted)
+
+
+def _in_one_layout(files: Iterable[Iterator[Passage]]) -> Iterator[Passage]:
+    """The passages of files that can be joined into one."""
+    columns = None
+    for file in files:
+        for first in islice(file, 1):
+            if first.layout.written_names != (columns := columns or first.layout.written_names):
+                raise DepsearchError(
+                    f"{first.source}:1: has other columns than the input before it; parse it"
+                    " on its own"
+                )
+            yield first
+        yield from file
+
+
+def _pushing_through(
+    given: Iterator[Passage | TextPassage], answered: Callable[[], int]
+) -> Iterator[Iterable[Sentence]]:
+    """At a pause, feed empty passages to whatever reads ahead, until the last answer is out."""
+    sent = due = 0
+    for passage in given:
+        if passage.text:
+            sent = due = sent + 1
+            yield passage
+        while not passage.text and answered() < due:
+            sent += 1
+            yield passage
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Text with one sentence a line, and spaces between its words."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,9 @@ from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, display_name
 from depsearch.treebank.lines import BOM, chunks, numbered
 from depsearch.treebank.sentence import COLUMNS, Sentence
+
+# A no-break space joins what is on its two sides. At a word's edge it joins nothing.
+_WORD = re.compile(r"\S+(?:[\u00a0\u2007\u202f]+\S+)*")
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class TextPassage:
             line = line.lstrip(BOM)
             if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
                 raise DepsearchError(f"{self.source}:{number}: is CoNLL-U, not plain text")
-            if forms := line.split():
+            if forms := _WORD.findall(line):
                 sentence = Sentence.of_forms(self.source, number, forms)
                 sentence.others = [
                     (0, f"# sent_id = {self.earlier_lines + number}"),
@@ -30,10 +34,10 @@ class TextPassage:
                 yield sentence
 
 
-def text_passages(paths: Iterable[PathLike]) -> Iterator[TextPassage]:
+def text_passages(paths: Iterable[PathLike], live: bool = False) -> Iterator[TextPassage]:
     lines = 0
     for path in paths:
         earlier = lines
-        for first, text in chunks(path):
+        for first, text in chunks(path, live):
             lines += text.count("\n")
             yield TextPassage(display_name(path), first, text, earlier)

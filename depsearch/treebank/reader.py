@@ -1,4 +1,4 @@
-"""The one reader, for CoNLL-U as editors, Windows and spreadsheets save it.
+"""The one reader, for CoNLL-U as other tools, editors, Windows and spreadsheets save it.
 
 A file is first cut into passages of whole sentences, which costs next to nothing. Splitting them
 into rows can then be left to whichever thread, process or machine will use them.
@@ -12,21 +12,18 @@ from itertools import chain
 
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, check_intact, display_name
+from depsearch.treebank.layout import BLANK, DECLARATION, Layout, layout_of
 from depsearch.treebank.lines import BOM, chunks, numbered
 from depsearch.treebank.sentence import COLUMNS, ID, MAX_WORDS, NUMERALS, Sentence, too_long
 
 MAX_SENTENCE = 10_000_000  # characters
 MAX_OTHER_LINES = 50_000  # comments, ranges and empty nodes of one sentence
 
-_WIDTH = len(COLUMNS)
 _NEXT_ID = [*NUMERALS[1 : MAX_WORDS + 1], None]
-_ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])[1-9][0-9]*)?")
-_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-_HEADER = re.compile(rf'{BOM}? *"?ID"?\s+"?FORM\b', re.IGNORECASE)
+_ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])[1-9][0-9]*|\.0)?")  # a data frame writes 2.0
 _UP_TO_LAST_BREAK = re.compile(
-    rf'(?s:.*)^{BOM}?[ "]*[0-9].*\n(?:#.*\n)*{BOM}?(?:[^\S\n]|"")*\n', re.MULTILINE
+    rf'(?s:.*)^(?!{BOM}?[ "]*#|{BLANK}\n).*\n(?:#.*\n)*{BLANK}\n', re.MULTILINE
 )
-_UNPADDED = re.compile(r"^[^\t\n]*\n", re.MULTILINE)
 _PLAIN_TEXT = "if this is plain text, one sentence a line, use `parse --input-format text`"
 
 
@@ -41,28 +38,41 @@ class Passage:
     source: str
     line: int
     text: str
-    from_spreadsheet: bool  # if so, quotes around a cell are not part of it
+    layout: Layout  # as it is at the start
 
     def __iter__(self) -> Iterator[Sentence]:
-        sentence = Sentence(self.source, self.line)
+        layout = self.layout
+        width, plain = _clean_width(layout), layout.is_plain
+        sentence = Sentence(self.source, self.line, written=layout.written)
         detached = False  # whether a blank line has followed its comments
         words = sentence.words
         for number, line in numbered(self.line, self.text):
-            row = line.split("\t")
+            cells = line.split("\t")
             # Nearly every line is the next word, clean; the rest take the careful way.
-            if row[0] == _NEXT_ID[len(words)] and len(row) == _WIDTH and all(row):
-                words.append(_tidy(line, True) if self.from_spreadsheet else row)
-            elif line and (row := _tidy(line, self.from_spreadsheet)):
-                if detached and not words and "sent_id" in line and sentence.sent_id:
-                    yield sentence  # one that is empty, rather than one cut off from its words
-                    sentence, detached = Sentence(self.source, number), False
-                    words = sentence.words
-                if cause := _add(sentence, row, "\t" in line):
+            if cells[0] == _NEXT_ID[len(words)] and len(cells) == width and all(cells):
+                words.append(cells if plain else layout.row(cells))
+            elif line and (tidy := layout.cells(line)):
+                if isinstance(tidy, list):
+                    cause = _add_row(sentence, tidy, layout, "\t" in line)
+                else:
+                    if detached and not words and "sent_id" in line and sentence.sent_id:
+                        yield sentence  # one that is empty, rather than one cut off from its words
+                        sentence = Sentence(self.source, number, written=layout.written)
+                        words, detached = sentence.words, False
+                    cause = None
+                    if "global.columns" in line and (declaration := DECLARATION.match(line)):
+                        layout = layout.declaring(declaration)
+                        cause = "global.columns comes inside a sentence" if words else layout.fault
+                        width, plain = _clean_width(layout), layout.is_plain
+                        sentence.written = layout.written
+                        tidy = " ".join([tidy, *map(str.upper, layout.added)])
+                    cause = cause or _add_other(sentence, tidy)
+                if cause:
                     raise DepsearchError(f"{self.source}:{number}: {cause}")
             elif words:
                 yield sentence
-                sentence, detached = Sentence(self.source, number + 1), False
-                words = sentence.words
+                sentence = Sentence(self.source, number + 1, written=layout.written)
+                words, detached = sentence.words, False
             else:
                 sentence.line += 1
                 detached = bool(sentence.others)
@@ -70,80 +80,95 @@ class Passage:
             yield sentence
 
 
-def passages(path: PathLike, lines: int) -> Iterator[Passage]:
-    """Cut a file between sentences, about every so many lines."""
-    source, start, pending, size, from_spreadsheet = display_name(path), 1, [], 0, False
-    for first, text in chunks(path):
-        if first == 1:  # a spreadsheet pads blank lines and comments to the table's width
-            padded = "\t" * (_WIDTH - 1) + "\n" in text and not _UNPADDED.search(text.rstrip("\n"))
-            from_spreadsheet = padded or bool(_HEADER.match(text))
-        pending.append(text)
-        size += len(text)
-        due = first + text.count("\n") - start >= lines or size > MAX_SENTENCE // 4
-        if due and (whole := _UP_TO_LAST_BREAK.match(text)):
-            pending[-1] = whole[0]
-            yield Passage(source, start, "".join(pending), from_spreadsheet)
-            start, pending = first + whole[0].count("\n"), [text[whole.end() :]]
-            size = len(pending[0])
-        elif size > MAX_SENTENCE:
-            # A fault within it says more than its size does.
-            last = deque(Passage(source, start, "".join(pending), from_spreadsheet), maxlen=1)
+def passages(
+    path: PathLike, lines: int, filled: tuple[int, ...] = (), live: bool = False
+) -> Iterator[Passage]:
+    """Cut a file between sentences, about every so many lines.
+
+    `filled` are the columns that the caller will write. If `live`, a pipe is also cut where its
+    writer pauses, and an empty passage then says so.
+    """
+    source, layout = display_name(path), None
+    for start, text in _cuts(path, lines, live):
+        if layout is None and not text:
+            continue
+        layout = layout or layout_of(text, filled)
+        passage = Passage(source, start, text, layout)
+        if len(text) > MAX_SENTENCE and not _UP_TO_LAST_BREAK.fullmatch(text):
+            last = deque(passage, maxlen=1)  # a fault within it says more than its size does
             place = last[0].locate() if last else f"{source}:{start}"
             raise DepsearchError(
                 f"{place}: a sentence of more than {MAX_SENTENCE:,} characters is past the limit"
             )
+        yield passage
+        for declaration in DECLARATION.finditer(text) if "global.columns" in text else ():
+            layout = layout.declaring(declaration)
+
+
+def _cuts(path: PathLike, lines: int, live: bool) -> Iterator[tuple[int, str]]:
+    """Runs of whole sentences, each with its first line's number, until one is too long."""
+    start, pending, size = 1, [""], 0
+    for first, text in chunks(path, live):
+        if paused := not text:
+            first, text, pending = start, "".join(pending), []
+        else:
+            size += len(text)
+        pending.append(text)
+        due = paused or first + text.count("\n") - start >= lines or size > MAX_SENTENCE // 4
+        if due and (whole := _UP_TO_LAST_BREAK.match(text)):
+            pending[-1] = whole[0]
+            yield start, "".join(pending)
+            start, pending = first + whole[0].count("\n"), [text[whole.end() :]]
+            size = len(pending[0])
+        elif size > MAX_SENTENCE:
+            break
+        if paused:
+            yield start, ""
     if size:
-        yield Passage(source, start, "".join(pending), from_spreadsheet)
+        yield start, "".join(pending)
 
 
-def _tidy(line: str, from_spreadsheet: bool) -> list[str]:
-    """A line's clean cells: none for a blank line or a header, and one for a comment."""
-    line = line.lstrip(BOM)
-    if line.startswith("#") and "\t" not in line:
-        return [line]
-    if not line.replace('""', "").strip():
-        return []
-    cells = line.split("\t") if "\t" in line else line.split()
-    if _HEADER.match(line):
-        names = [cell.strip('" ').lower() for cell in cells]
-        if all(COLUMNS.index(name) == i for i, name in enumerate(names) if name in COLUMNS):
-            return []
-    if line.lstrip('" ').startswith("#"):
-        if line.count("\t") < _WIDTH - 1:
-            return [_unquote(line).lstrip('" ')]
-        return ["\t".join(map(_unquote, cells)).rstrip("\t").lstrip('" ')]
-    if from_spreadsheet or _QUOTED.fullmatch(cells[ID]):
-        cells = list(map(_unquote, cells))
-    while len(cells) > _WIDTH and not cells[-1].strip():
-        cells.pop()
-    cells[ID] = cells[ID].strip()
-    return [cell or "_" for cell in cells]
+def _clean_width(layout: Layout) -> int:
+    """The width of a line that its first cell can vouch for."""
+    return len(layout.names) if layout.names[:1] == COLUMNS[:1] else 0
 
 
-def _unquote(cell: str) -> str:
-    quoted = _QUOTED.fullmatch(cell)
-    return quoted[1].replace('""', '"') if quoted else cell
+def _add_row(sentence: Sentence, cells: list[str], layout: Layout, has_tabs: bool) -> str | None:
+    """Add a word, a range or an empty node to its sentence, or say what is wrong with it."""
+    count, width = len(sentence.words), len(layout.names)
+    if {"id", "form"} <= {cell.lower() for cell in cells} and not _ID.fullmatch(cells[0]):
+        return f"the columns must come in the order {' '.join(layout.names).upper()}"
+    if len(cells) != width:
+        hint = _hint(
+            sentence, layout, has_tabs, f"columns are separated by tabs, and {_PLAIN_TEXT}"
+        )
+        hint = hint or ", as global.columns says" * layout.declared
+        return f"{len(cells)} column{'s' * (len(cells) > 1)} where {width} are needed{hint}"
+    row = layout.row(cells)
+    given = row[ID].strip() if COLUMNS[ID] in layout.names else NUMERALS[count + 1]
+    if not (match := _ID.fullmatch(given)):
+        return f"`{given[:40]}` is not an ID{_hint(sentence, layout, has_tabs, _PLAIN_TEXT)}"
+    if int(match[1]) != (count if match[2] == "." else count + 1):
+        hint = ": a blank line may be missing" if count and int(match[1]) <= 1 else ""
+        return f"ID {given} where {count + 1} was due{hint}"
+    row[ID] = given if match[2] else match[1]
+    if match[2]:
+        return _add_other(sentence, "\t".join(row))
+    sentence.words.append(row)
+    return too_long(MAX_WORDS) if count == MAX_WORDS else None
 
 
-def _add(sentence: Sentence, row: list[str], has_tabs: bool) -> str | None:
-    """Add a tidy row to its sentence, or say what is wrong with it."""
-    count = len(sentence.words)
-    if not row[ID].startswith("#"):
-        hint = "" if has_tabs else f"; {_PLAIN_TEXT}"
-        if {"id", "form"} <= {cell.lower() for cell in row} and not _ID.fullmatch(row[ID]):
-            return f"the columns must come in the order {' '.join(COLUMNS).upper()}"
-        if len(row) != _WIDTH:
-            hint = hint and f"; columns are separated by tabs, and {_PLAIN_TEXT}"
-            return f"{len(row)} column{'s' * (len(row) > 1)} where {_WIDTH} are needed{hint}"
-        if not (match := _ID.fullmatch(row[ID])):
-            return f"`{row[ID][:40]}` is not an ID{hint}"
-        if int(match[1]) != (count if match[2] == "." else count + 1):
-            hint = ": a blank line may be missing" if count and int(match[1]) <= 1 else ""
-            return f"ID {row[ID]} where {count + 1} was due{hint}"
-        if not match[2]:
-            sentence.words.append(row)
-            return too_long(MAX_WORDS) if count == MAX_WORDS else None
-    sentence.others.append((count, "\t".join(row)))
+def _hint(sentence: Sentence, layout: Layout, has_tabs: bool, otherwise: str) -> str:
+    """What a line that is no row at all may be."""
+    if has_tabs:
+        return ""
+    if sentence.others and not sentence.words:
+        return "; the comment above may have been broken over two lines"
+    return f"; {otherwise}" if layout.separator == "\t" else ""
+
+
+def _add_other(sentence: Sentence, line: str) -> str | None:
+    sentence.others.append((len(sentence.words), line))
     if len(sentence.others) > MAX_OTHER_LINES:
         return f"more than {MAX_OTHER_LINES:,} lines without a word are past a sentence's limit"
     return None

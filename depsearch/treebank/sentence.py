@@ -15,12 +15,16 @@ NUMERALS = [str(number) for number in range(MAX_WORDS + 2)]
 
 @dataclass(slots=True)
 class Sentence:
-    """`others` holds comments, ranges and empty nodes, each with the count of words before it."""
+    """A row has the ten standard cells, and then those of any other columns of its file.
+
+    `others` holds comments, ranges and empty nodes, each with the count of words before it.
+    """
 
     source: str
     line: int  # 0 for a sentence that came from no file
     words: list[list[str]] = field(default_factory=list)
     others: list[tuple[int, str]] = field(default_factory=list)
+    written: tuple[int, ...] | None = None  # the cells to write, unless that is all in order
 
     @classmethod
     def of_forms(cls, source: str, line: int, forms: list[str]) -> "Sentence":
@@ -55,7 +59,14 @@ class Sentence:
         lines = list(map("\t".join, self.words))
         for before, line in reversed(self.others):
             lines.insert(before, line)
+        if written := self.written:
+            lines = [line if line[0] == "#" else _select(line, written) for line in lines]
         return "\n".join(lines) + "\n\n"
+
+
+def _select(line: str, indices: tuple[int, ...]) -> str:
+    cells = line.split("\t")
+    return "\t".join([cells[index] for index in indices])
 
 
 def too_long(limit: int) -> str:
