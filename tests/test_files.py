@@ -19,7 +19,7 @@ from depsearch import DepsearchError
 from depsearch.runtime import drafts, pipes
 from depsearch.runtime.compression import SUFFIXES
 from depsearch.runtime.files import reading, writing
-from depsearch.treebank.reader import passages
+from depsearch.treebank.reader import passages_to_fill
 
 MODEL = PROJECT / "tests/models/format-1.model"
 DATA = CLEAN.read_bytes()
@@ -205,5 +205,7 @@ def test_a_pipe_that_never_pauses_is_cut_as_a_file_is(corpus, monkeypatch):
     corpus.write_bytes(DATA * 2_000)
     os.mkfifo(fifo := corpus.with_name("fifo"))
     threading.Thread(target=fifo.write_bytes, args=(DATA * 2_000,), daemon=True).start()
-    piped, stored = ([p.text for p in passages(path, 5_000, live=True)] for path in (fifo, corpus))
+    piped, stored = (
+        [p.text for p in passages_to_fill(path, 5_000, (), True)] for path in (fifo, corpus)
+    )
     assert piped == stored and len(piped) > 4

@@ -444,7 +444,9 @@ def test_the_reader_returns_sentences_or_its_own_error(text, edits, parser, tmp_
         data = data[:start] + piece + data[start + length :]
     path.write_bytes(data)
     try:
-        written = parser.to_conllu(chain(*reader.passages(path, 1, (HEAD, DEPREL))), {}).text
+        written = parser.to_conllu(
+            chain(*reader.passages_to_fill(path, 1, (HEAD, DEPREL), False)), {}
+        ).text
         list(map(heads_of, read(path)))
     except DepsearchError as error:
         assert str(path) in str(error)

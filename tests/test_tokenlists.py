@@ -6,6 +6,7 @@ import conllu
 from helpers import CLEAN, INPUTS
 
 from depsearch.treebank import DEPREL, FEATS, HEAD, LEMMA, MISC, UPOS, XPOS
+from depsearch.treebank.sentence import COLUMNS
 from depsearch.treebank.tokenlists import to_sentence, to_tokenlist
 
 
@@ -23,7 +24,9 @@ def test_missing_and_shuffled_keys_land_in_their_own_columns():
         {"form": "bc", "id": (2, "-", 3)},
         {"misc": {"A": "b"}, "upos": "X", "form": "b", "id": 2},
     ]
-    assert through_rows(conllu.TokenList(given)).serialize().split("\n")[:3] == [
+    result = through_rows(conllu.TokenList(given))
+    assert all(list(token) == [*COLUMNS, "note"] for token in result)
+    assert result.serialize().split("\n")[:3] == [
         "1 a _ _ NN _ 0 root _ _ n".replace(" ", "\t"),
         "2-3 bc _ _ _ _ _ _ _ _ _".replace(" ", "\t"),
         "2 b _ X _ _ 0 root _ A=b _".replace(" ", "\t"),

@@ -21,7 +21,7 @@ from depsearch.runtime.files import PathLike, check_intact, is_stream, writing
 from depsearch.runtime.threads import follow_parent, in_order, lazy_map, thread_count
 from depsearch.treebank import DEPREL, HEAD, MISC, UPOS, Sentence
 from depsearch.treebank.plain_text import TextPassage, text_passages
-from depsearch.treebank.reader import Passage, passages
+from depsearch.treebank.reader import Passage, passages_to_fill
 
 
 def parse_files(
@@ -39,8 +39,8 @@ def parse_files(
     live = is_stream(output)  # or nobody can be waiting
     given: Iterator[Passage | TextPassage] = text_passages(inputs, live)
     if input_format == "conllu":
-        size = pretrained.block_size(model.source)
-        given = _in_one_layout(passages(path, size, _filled(options), live) for path in inputs)
+        size, filled = pretrained.block_size(model.source), _filled(options)
+        given = _in_one_layout(passages_to_fill(path, size, filled, live) for path in inputs)
     answered = 0
     work = _pushing_through(given, lambda: answered)
     if scheduler:

@@ -63,7 +63,7 @@ class Layout:
     @property
     def is_plain(self) -> bool:
         """Whether a line's cells are a row as they stand."""
-        return self.names == self._row_names and not self.quoted
+        return self.names == self._row_names and self.separator == "\t" and not self.quoted
 
     def row(self, cells: list[str]) -> list[str]:
         """The row of a line's cells, which are as many as the names."""

@@ -24,12 +24,12 @@ _ID = re.compile(r"(0|[1-9][0-9]{0,8})(?:([-.])[1-9][0-9]*|\.0)?")  # a data fra
 _UP_TO_LAST_BREAK = re.compile(
     rf'(?s:.*)^(?!{BOM}?[ "]*#|{BLANK}\n).*\n(?:#.*\n)*{BLANK}\n', re.MULTILINE
 )
+_MISPLACED = "global.columns comes inside a sentence"
 _PLAIN_TEXT = "if this is plain text, one sentence a line, use `parse --input-format text`"
 
 
 def read(path: PathLike) -> Iterator[Sentence]:
     """Stream the sentences of a CoNLL-U file. Comments that belong to none come as an empty one."""
-    check_intact(path)  # or damage could pass for a fault in some sentence
     return chain.from_iterable(passages(path, 1))
 
 
@@ -48,9 +48,17 @@ class Passage:
         words = sentence.words
         for number, line in numbered(self.line, self.text):
             cells = line.split("\t")
-            # Nearly every line is the next word, clean; the rest take the careful way.
+            # Nearly every line is the next word or a comment, clean; the rest take the careful way.
             if cells[0] == _NEXT_ID[len(words)] and len(cells) == width and all(cells):
                 words.append(cells if plain else layout.row(cells))
+            elif (
+                line[:2] == "# "
+                and len(cells) == 1
+                and plain
+                and not (detached or "global.columns" in line)
+                and len(sentence.others) < MAX_OTHER_LINES
+            ):
+                sentence.others.append((len(words), line))
             elif line and (tidy := layout.cells(line)):
                 if isinstance(tidy, list):
                     cause = _add_row(sentence, tidy, layout, "\t" in line)
@@ -59,14 +67,14 @@ class Passage:
                         yield sentence  # one that is empty, rather than one cut off from its words
                         sentence = Sentence(self.source, number, written=layout.written)
                         words, detached = sentence.words, False
-                    cause = None
                     if "global.columns" in line and (declaration := DECLARATION.match(line)):
                         layout = layout.declaring(declaration)
-                        cause = "global.columns comes inside a sentence" if words else layout.fault
+                        if cause := _MISPLACED if words else layout.fault:
+                            raise DepsearchError(f"{self.source}:{number}: {cause}")
                         width, plain = _clean_width(layout), layout.is_plain
                         sentence.written = layout.written
                         tidy = " ".join([tidy, *map(str.upper, layout.added)])
-                    cause = cause or _add_other(sentence, tidy)
+                    cause = _add_other(sentence, tidy)
                 if cause:
                     raise DepsearchError(f"{self.source}:{number}: {cause}")
             elif words:
@@ -80,13 +88,18 @@ class Passage:
             yield sentence
 
 
-def passages(
-    path: PathLike, lines: int, filled: tuple[int, ...] = (), live: bool = False
-) -> Iterator[Passage]:
-    """Cut a file between sentences, about every so many lines.
+def passages(path: PathLike, lines: int) -> Iterator[Passage]:
+    """Cut a file between sentences, about every so many lines."""
+    check_intact(path)  # or damage could pass for a fault in some sentence
+    return passages_to_fill(path, lines, (), live=False)
 
-    `filled` are the columns that the caller will write. If `live`, a pipe is also cut where its
-    writer pauses, and an empty passage then says so.
+
+def passages_to_fill(
+    path: PathLike, lines: int, filled: tuple[int, ...], live: bool
+) -> Iterator[Passage]:
+    """Passages from the first moment on, for a caller that will write the `filled` columns.
+
+    If `live`, a pipe is also cut where its writer pauses, and an empty passage then says so.
     """
     source, layout = display_name(path), None
     for start, text in _cuts(path, lines, live):
