@@ -13,7 +13,7 @@ from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Dropout
 from depsearch.network.member import Member
 from depsearch.network.scorer import ScorerGradient, backprop_score, score
-from depsearch.network.vocabulary import SLOTS, TAGS
+from depsearch.network.features import SLOTS, TAGS
 from depsearch.options import Sizes
 from depsearch.tasks.parse.systems import SYSTEMS
 from depsearch.tasks.parse.systems.system import SHIFT, SWAP

@@ -80,6 +80,9 @@ def main() -> None:
     # This process is ours: it needs no pool of BLAS threads, and makes hardly any cyclic garbage.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
+    # glibc hands freed arrays back to the system, so each batch would fault its pages in anew.
+    # Once it has seen one this large come and go, it keeps and reuses them.
+    bytes(31 << 20)
     try:
         cli(prog_name="depsearch")
     finally:

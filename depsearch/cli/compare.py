@@ -3,14 +3,14 @@ from typing import Any
 import click
 
 from depsearch.cli.shared import echo_json, json_option, threads_option
-from depsearch.cli.train import setting, train
-from depsearch.options import CHOICES, Options, flag
+from depsearch.cli.train import settings, train
+from depsearch.options import METHODS, OPTIONS, SYSTEMS, flag
 
 
 def _variant(text: str) -> dict[str, Any]:
     """The options in "lols roll-out=mixed", read by `train`'s own types."""
     method, *pairs = text.split() or [""]
-    types = {flag(p.name or ""): p for p in train.params if p.name in Options.__annotations__}
+    types = {flag(p.name or ""): p for p in train.params if p.name in OPTIONS}
     options: dict[str, Any] = {"method": method}
     for pair in pairs:
         name, equals, value = pair.lstrip("-").partition("=")
@@ -38,7 +38,7 @@ def _listed(values: tuple[str, ...]) -> list[str]:
     multiple=True,
     default=["static,dagger,lols"],
     metavar="'NAME [OPTION=VALUE]...'",
-    help=f"Any of {', '.join(CHOICES['method'])}, as in 'lols roll-out=mixed'."
+    help=f"Any of {', '.join(METHODS)}, as in 'lols roll-out=mixed'."
     " Repeat it, or use commas.  [default: static,dagger,lols]",
 )
 @click.option(
@@ -48,13 +48,12 @@ def _listed(values: tuple[str, ...]) -> list[str]:
     multiple=True,
     default=["swap"],
     metavar="NAME",
-    help=f"Any of {', '.join(CHOICES['system'])}. Repeat it, or use commas.  [default: swap]",
+    help=f"Any of {', '.join(SYSTEMS)}. Repeat it, or use commas.  [default: swap]",
 )
 @click.option(
     "--seeds", type=click.IntRange(1, 100), default=3, show_default=True, help="Runs of each."
 )
-@setting("preset", "The network's size and its schedule.")
-@setting("epochs", "Passes over the data.  [default: by preset and size]", type=int, metavar="N")
+@settings("preset", "epochs")
 @threads_option
 @json_option
 def compare(

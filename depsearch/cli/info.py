@@ -12,19 +12,18 @@ from depsearch.cli.shared import echo_json, echo_table, json_option
 def info(model: str, as_json: bool) -> None:
     """Show a model's settings, labels, training data, dev scores and version."""
     from depsearch.pipeline.model import Model
-    from depsearch.runtime import archive
 
     loaded = Model.load(model)
-    blueprint = loaded.network.blueprint
+    parsing = loaded.parsing
     report = {
-        "format": archive.VERSION,
+        "format": loaded.format,
         **loaded.record,
         "settings": loaded.options,
-        "sizes": asdict(blueprint.sizes),
+        "sizes": asdict(loaded.network.blueprint.sizes) | parsing.widths,
         "weights": sum(weight.size for weight in loaded.network.weights.values()),
         "pretrained": loaded.source,
-        "labels": blueprint.labels,
-        "root_labels": blueprint.root_labels,
+        "labels": parsing.labels,
+        "root_labels": parsing.root_labels,
     }
     if as_json:
         echo_json(report)

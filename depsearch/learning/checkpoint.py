@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from depsearch.learning.learner import Learner
-from depsearch.learning.lesson import Tally
 from depsearch.network.layer import Weights
 from depsearch.runtime import archive
 from depsearch.runtime.arrays import Ints
@@ -19,11 +20,12 @@ KIND = "checkpoint"
 class Epoch:
     number: int  # from 1
     loss: float  # a word
-    uas: float | None
-    las: float | None
     seconds: float  # of learning, without the dev scores
     candidates: float  # rolled out, a configuration
     coverage: float  # the share of the words that updates could reach
+    uas: float | None = None
+    las: float | None = None
+    untagged_las: float | None = None
 
 
 @dataclass
@@ -31,9 +33,9 @@ class Progress:
     """What a run has gathered so far."""
 
     history: list[Epoch] = field(default_factory=list)
-    best: Weights = field(default_factory=dict)  # as they will be saved
+    best: Weights = field(default_factory=dict)  # on dev, as they would be saved
     best_epoch: int = 0
-    signatures: Ints = field(default_factory=lambda: Tally.empty().signatures)
+    best_counts: Ints = field(default_factory=lambda: np.zeros(0, int))  # right arcs, by sentence
 
 
 def path_for(output: PathLike) -> Path:
@@ -41,6 +43,7 @@ def path_for(output: PathLike) -> Path:
 
 
 def pack(identity: dict[str, str], learner: Learner, progress: Progress) -> bytes:
+    assert learner.method
     description = {
         "identity": identity,
         "shards": learner.shards,
@@ -48,18 +51,20 @@ def pack(identity: dict[str, str], learner: Learner, progress: Progress) -> byte
         "best_epoch": progress.best_epoch,
     }
     groups = _live(learner) | {"best": progress.best, "method": learner.method.state()}
-    arrays = archive.grouped(groups) | {"signatures": progress.signatures}
-    return archive.pack(KIND, description, arrays)
+    return archive.pack(
+        KIND, description, archive.grouped(groups) | {"counts": progress.best_counts}
+    )
 
 
 def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
     """Put the learner back where it was, if the checkpoint is of this very run."""
+    assert learner.method
     saved, arrays = archive.unpack(KIND, archive.load(KIND, path), str(path))
     for what, value in identity.items():
         if saved["identity"].get(what) != value:
             raise DepsearchError(
-                f"{path}: cannot resume: it was made with other {what}."
-                " Repeat the first command, or leave out --resume to start afresh"
+                f"{path}: cannot resume: it was made with {what}."
+                " Repeat the first command, or delete it to start afresh"
             )
 
     group = partial(archive.group, arrays)
@@ -69,7 +74,7 @@ def restore(path: Path, identity: dict[str, str], learner: Learner) -> Progress:
     learner.shards = saved["shards"]  # the model hangs on these, not on today's threads
     learner.method.restore(group("method"), learner.network)
     history = [Epoch(**epoch) for epoch in saved["history"]]
-    return Progress(history, group("best"), saved["best_epoch"], arrays["signatures"].copy())
+    return Progress(history, group("best"), saved["best_epoch"], arrays["counts"])
 
 
 def _live(learner: Learner) -> dict[str, archive.Arrays]:

@@ -1,125 +1,142 @@
-"""Learning to search: roll in to configurations, cost their moves, and learn from the costs.
+"""Learning to search: roll in to states, cost their actions, and learn from those examples.
 
 Static training, DAgger, LOLS, SEARN and the search-based oracle are plans for the one loop.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.learning.lesson import (
-    CANDIDATES,
-    CONFIGURATIONS,
-    COVERED,
-    LOSS,
-    Lesson,
-    begin_sentence,
-    learn,
-    right_moves,
-)
-from depsearch.learning.losses import CSOAA, HINGE, LOG, apply_loss
-from depsearch.network.scorer import Scorer, Scores, score
-from depsearch.runtime.arrays import Bools, Ints
+from depsearch.learning.losses import Loss, apply_loss
+from depsearch.network.scorer import Examples
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import helper, kernel
-from depsearch.search.policy import best, make, sample
-from depsearch.search.rollout import Candidates, list_candidates, roll_out
-from depsearch.tasks.parse.systems import System
-from depsearch.tasks.parse.systems.configuration import LENGTH, is_final
-from depsearch.tasks.parse.systems.gold import MOVES
-from depsearch.tasks.parse.systems.system import cheapest, first, has, is_forced, optimal_moves
+from depsearch.search.episode import Episode, add_example
+from depsearch.search.policy import Policy, best, best_free, sample, weigh
+from depsearch.search.problem import Reference, allocate, ask_oracle, take, zero_cheapest
+from depsearch.search.rollout import Mixture, Rollouts, roll_out
 
-STATIC, ORACLE, ROLL_OUT = range(3)  # where costs come from
-POLICY, CHEAPEST = range(2)  # what the roll-in follows, when not the reference
-
-# Swap's reference can undo most detours, so after its roll-outs nearly every move ties, and the
-# policy would drift into swapping at random. Less than one error is added to all but its own moves.
+# An inexact reference can undo most detours, so after its roll-outs nearly every action ties, and
+# the policy would drift. As far as it takes part, all but its own actions cost this much more.
 TIE_BREAK = 0.5
+
+
+class Costs(IntEnum):
+    """Where costs come from."""
+
+    STATIC, ORACLE, ROLL_OUT = range(3)
 
 
 class Plan(NamedTuple):
     costs: int
-    loss: int = LOG
-    follow: int = POLICY
+    follow_cheapest: bool = False  # or else the roll-in follows the policy
     reference_in: float = 0.0  # the share of roll-in steps that the reference takes
     reference_out: float = 0.0  # the share of roll-outs, or with `each_step` of their steps
     each_step: bool = False
     prune: bool = True
 
 
-def static_plan(loss: int = LOG) -> Plan:
-    return Plan(STATIC, loss, follow=CHEAPEST)
+STATIC = Plan(Costs.STATIC, follow_cheapest=True)
+DAGGER = Plan(Costs.ORACLE, reference_out=1.0)
 
 
-def dagger_plan(loss: int = LOG) -> Plan:
-    return Plan(ORACLE, loss, reference_out=1.0)
+class RollIn(NamedTuple):
+    plan: Plan
+    samples: bool  # from the policy, rather than taking its best
+    learner: Policy
+    actor: Policy  # rolls in and out
+    reference: Reference
+    rollouts: Rollouts
+    examples: Examples
 
 
 def imitate(
-    system: System, lesson: Lesson, actor: Scorer, plan: Plan, sentences: Ints,
-    legal_labels: Bools, seed: int,
-) -> None:  # fmt: skip
-    """Learn from some sentences of a lesson. `actor` is the policy that rolls in and out."""
-    most = MOVES if plan.prune else MOVES + 2 * legal_labels.shape[1]
-    candidates = Candidates.allocate(most, int(lesson.starts[1]))
-    _imitate(system, lesson, actor, plan, sentences, legal_labels, candidates, seed)
+    episode: Episode,
+    plan: Plan,
+    loss: Loss,
+    instances: Ints | None = None,
+    actor: Policy | None = None,
+) -> Examples:
+    """By default, on all the instances, and acting with the policy that learns."""
+    policy, reference, examples = episode.policy, episode.reference, episode.examples()
+    rollouts = Rollouts.allocate(policy.problem, reference, plan.prune)
+    plan = plan._replace(costs=int(plan.costs))  # numba is slow to look up an enum's type
+    run = RollIn(plan, loss.probabilistic, policy, actor or policy, reference, rollouts, examples)
+    instances = np.arange(len(episode.instances)) if instances is None else instances
+    candidates = _roll_in(run, instances, allocate(policy.problem), episode.output, episode.seed())
+    episode.tally.update(
+        {
+            "loss": apply_loss(loss, examples),
+            "decisions": int(examples.size[0]),
+            "candidates": candidates,
+            "covered": int(np.diff(policy.problem.starts)[instances].sum()),
+        }
+    )
+    episode.learn(examples)
+    return examples
 
 
 @kernel
-def _imitate(
-    system: System, lesson: Lesson, actor: Scorer, plan: Plan, sentences: Ints,
-    legal_labels: Bools, candidates: Candidates, seed: int,
-) -> None:  # fmt: skip
+def _roll_in(run: RollIn, instances: Ints, state: Ints, output: Ints, seed: int) -> int:
     np.random.seed(seed)
-    for i in sentences:
-        _imitate_sentence(system, lesson, actor, plan, i, legal_labels, candidates)
+    candidates = 0
+    for i in instances:
+        candidates += _roll_in_one(run, i, state, output)
+    return candidates
 
 
 @helper
-def _imitate_sentence(
-    system: System, lesson: Lesson, actor: Scorer, plan: Plan, i: int,
-    legal_labels: Bools, candidates: Candidates,
-) -> None:  # fmt: skip
-    c, gold, totals = lesson.c, lesson.gold, lesson.tally.totals
-    complete = begin_sentence(system, lesson, i)
-    totals[COVERED] += c[LENGTH]
-    while not is_final(c):
-        legal = system.legal(c)
-        if is_forced(legal):
-            make(system, c, first(legal), lesson.built)
-            continue
-
-        share = plan.reference_out
-        if not plan.each_step:  # drawn once, for all the candidates
-            share = 1.0 if np.random.random() < share else 0.0
-        no_need_to_step = plan.costs == ORACLE or (share == 1 and system.exact and plan.prune)
-        if plan.costs == STATIC:
-            right = right_moves(system, c, gold, complete)
-            for move in range(MOVES):
-                gold.costs[move] = 0 if has(right, move) else 1
-        elif no_need_to_step and system.has_costs(c):
-            system.oracle(c, gold)
-        else:
-            count = list_candidates(system, c, lesson.labels, legal_labels, plan.prune, candidates)
-            breaks_ties = plan.reference_out > 0 and not system.exact
-            preferred = optimal_moves(system, c, gold) if breaks_ties else legal
-            roll_out(system, actor, c, gold, lesson.labels, candidates, count, share)
-            for move in range(MOVES):
-                gold.costs[move] += 0 if has(preferred, move) else TIE_BREAK
-            totals[CANDIDATES] += count
-
-        scores = score(system, lesson.scorer, c)
-        totals[LOSS] += apply_loss(plan.loss, scores, gold.costs, legal, lesson.d_scores)
-        totals[CONFIGURATIONS] += 1
-        learn(system, lesson, c)
-        if plan.each_step:
-            scores = score(system, actor, c)
-        make(system, c, _roll_in(system, lesson, plan, scores, legal), lesson.built)
+def _roll_in_one(run: RollIn, instance: int, state: Ints, output: Ints) -> int:
+    problem, examples, candidates = run.learner.problem, run.examples, 0
+    problem.start(state, instance)
+    complete = run.reference.begin(instance)
+    while not problem.is_final(state):
+        count = weigh(run.learner, state)
+        action = run.learner.actions[0]
+        if count > 1:
+            first, end = add_example(run.learner, state, count, examples)
+            actions, costs = examples.actions[first:end], examples.costs[first:end]
+            candidates += _cost(run, state, actions, costs, complete)
+            action = actions[_choose(run, state, actions, examples.scores[first:end], costs)]
+        take(problem, state, action, output)
+    return candidates
 
 
 @helper
-def _roll_in(system: System, lesson: Lesson, plan: Plan, scores: Scores, legal: int) -> int:
-    if plan.follow == CHEAPEST:
-        return best(scores, cheapest(lesson.gold.costs, legal))
-    if np.random.random() < plan.reference_in:
-        return best(scores, optimal_moves(system, lesson.c, lesson.gold))
-    return best(scores, legal) if plan.loss in (CSOAA, HINGE) else sample(scores, legal)
+def _cost(run: RollIn, state: Ints, actions: Ints, costs: Floats, complete: bool) -> int:
+    """Set the costs, and return the number of candidates that were rolled out."""
+    plan, reference, share = run.plan, run.reference, run.plan.reference_out
+    if not plan.each_step:  # drawn once, for all the candidates
+        share = 1.0 if np.random.random() < share else 0.0
+    is_static = plan.costs == Costs.STATIC
+    no_need_to_step = plan.costs == Costs.ORACLE or (share == 1 and reference.exact and plan.prune)
+    if is_static or (no_need_to_step and reference.has_costs(state)):
+        # A static oracle fixes one derivation, which a partial answer cannot.
+        ask_oracle(reference, state, actions, costs, is_static and complete)
+        if is_static:
+            for k in range(len(costs)):
+                costs[k] = costs[k] > 0
+        return 0
+    count = roll_out(Mixture(run.actor, reference, share), state, actions, costs, run.rollouts)
+    if share > 0 and not reference.exact:
+        own = run.learner.costs[: len(costs)]
+        ask_oracle(reference, state, actions, own, False)
+        for k in range(len(costs)):
+            costs[k] += share * TIE_BREAK * (own[k] > 0)
+    zero_cheapest(costs)
+    return count
+
+
+@helper
+def _choose(run: RollIn, state: Ints, actions: Ints, scores: Floats, costs: Floats) -> int:
+    """The place of the action to go on with."""
+    if run.plan.follow_cheapest:
+        return best_free(scores, costs)
+    if run.plan.each_step:
+        scores = run.actor.scores[: weigh(run.actor, state)]
+    if np.random.random() < run.plan.reference_in:
+        own = run.learner.costs[: len(costs)]
+        ask_oracle(run.reference, state, actions, own, False)
+        return best_free(scores, own)
+    return sample(scores) if run.samples else best(scores)

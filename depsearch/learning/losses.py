@@ -1,97 +1,124 @@
-"""From the scores and costs of a configuration's legal moves to a loss and its gradient."""
+"""From the scores and costs of a state's legal actions to a loss and its gradient."""
 
 import math
+from typing import NamedTuple, Protocol
 
-from depsearch.network.scorer import Scores
-from depsearch.options import CHOICES
+import numpy as np
+
+from depsearch.network.scorer import Examples
 from depsearch.runtime.arrays import Floats
-from depsearch.runtime.jit import helper
-from depsearch.search.policy import best, log_partition
-from depsearch.tasks.parse.systems.gold import MOVES
-from depsearch.tasks.parse.systems.system import cheapest, first, has
-
-LOSSES = {name: number for number, name in enumerate(CHOICES["loss"])}
-LOG, EXPECTED_COST, CSOAA, HINGE, ALL_PAIRS = LOSSES.values()
+from depsearch.runtime.jit import helper, kernel, methods
+from depsearch.search.policy import best_free, log_partition
 
 # Expected cost alone has no gradient where the policy is sure and wrong, so some log-loss is kept.
 # More does harm: it pushes hard towards a wild move whose one roll-out was lucky.
 LOG_WEIGHT = 0.05
 
 
-@helper
-def apply_loss(kind: int, scores: Scores, costs: Floats, legal: int, d_scores: Floats) -> float:
-    """Set `d_scores` and return the loss. `costs` is shifted so that the cheapest is zero."""
-    right = cheapest(costs, legal)
-    least = costs[first(right)]
-    for move in range(MOVES):
-        costs[move] = costs[move] - least if has(legal, move) else 0
-        d_scores[move] = 0
-    if kind == LOG:
-        return log_loss(scores, legal, right, 1.0, d_scores)
-    if kind == EXPECTED_COST:
-        loss = log_loss(scores, legal, right, LOG_WEIGHT, d_scores)
-        return loss + expected_cost(scores, costs, legal, d_scores)
-    if kind == CSOAA:
-        return cost_regression(scores, costs, legal, d_scores)
-    if kind == HINGE:
-        return hinge(scores, costs, legal, right, d_scores)
-    return all_pairs(scores, costs, legal, d_scores)
+class Loss(Protocol):
+    """A NamedTuple under `@methods`, whose fields have defaults."""
+
+    @property
+    def probabilistic(self) -> bool:
+        """Whether its scores are log-probabilities, which a roll-in can sample from."""
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        """Add the gradient to `d_scores`, and return the loss. The least cost is zero."""
+
+
+@kernel
+def apply_loss(loss: Loss, examples: Examples) -> float:
+    """Set the examples' `d_scores`, and return their loss."""
+    total, starts = 0.0, examples.starts
+    examples.d_scores[: starts[examples.size[0]]] = 0
+    for i in range(examples.size[0]):
+        own = slice(starts[i], starts[i + 1])
+        total += loss.differentiate(
+            examples.scores[own], examples.costs[own], examples.d_scores[own]
+        )
+    return total
 
 
 @helper
-def log_loss(scores: Scores, legal: int, right: int, weight: float, d_scores: Floats) -> float:
-    """The negative log-probability of the set of cheapest moves."""
-    of_all, of_right = log_partition(scores, legal), log_partition(scores, right)
-    for move in range(MOVES):
-        if has(legal, move):
-            d_scores[move] += weight * math.exp(scores[move] - of_all)
-        if has(right, move):
-            d_scores[move] -= weight * math.exp(scores[move] - of_right)
-    return weight * (of_all - of_right)
+def log_loss(scores: Floats, costs: Floats, weight: float, d_scores: Floats) -> float:
+    of_all, top, total = log_partition(scores), scores[best_free(scores, costs)], 0.0
+    for k in range(len(scores)):
+        total += math.exp(scores[k] - top) if costs[k] == 0 else 0.0
+    of_free = top + math.log(total)
+    for k in range(len(scores)):
+        d_scores[k] += weight * math.exp(scores[k] - of_all)
+        if costs[k] == 0:
+            d_scores[k] -= weight * math.exp(scores[k] - of_free)
+    return float(weight * (of_all - of_free))
 
 
-@helper
-def expected_cost(scores: Scores, costs: Floats, legal: int, d_scores: Floats) -> float:
-    normaliser, mean = log_partition(scores, legal), 0.0
-    for move in range(MOVES):
-        if has(legal, move):
-            mean += math.exp(scores[move] - normaliser) * costs[move]
-    for move in range(MOVES):
-        if has(legal, move):
-            d_scores[move] += math.exp(scores[move] - normaliser) * (costs[move] - mean)
-    return mean
+@methods
+class Log(NamedTuple):
+    """The negative log-probability of the set of cheapest actions."""
+
+    probabilistic: bool = True
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        return log_loss(scores, costs, 1.0, d_scores)
 
 
-@helper
-def cost_regression(scores: Scores, costs: Floats, legal: int, d_scores: Floats) -> float:
-    """A score predicts minus the cost, so that the best move is still the highest."""
-    loss = 0.0
-    for move in range(MOVES):
-        if has(legal, move):
-            d_scores[move] = scores[move] + costs[move]
-            loss += 0.5 * d_scores[move] * d_scores[move]
-    return loss
+@methods
+class ExpectedCost(NamedTuple):
+    probabilistic: bool = True
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        normaliser, mean = log_partition(scores), 0.0
+        for k in range(len(scores)):
+            mean += math.exp(scores[k] - normaliser) * costs[k]
+        for k in range(len(scores)):
+            d_scores[k] += math.exp(scores[k] - normaliser) * (costs[k] - mean)
+        return mean + log_loss(scores, costs, LOG_WEIGHT, d_scores)
 
 
-@helper
-def hinge(scores: Scores, costs: Floats, legal: int, right: int, d_scores: Floats) -> float:
-    """The best of the cheapest moves must lead each other move by that move's cost."""
-    wanted = rival = best(scores, right)
-    for move in range(MOVES):
-        if has(legal, move) and scores[move] + costs[move] > scores[rival] + costs[rival]:
-            rival = move
-    d_scores[rival] += 1
-    d_scores[wanted] -= 1
-    return float(scores[rival] + costs[rival] - scores[wanted])
+@methods
+class CostRegression(NamedTuple):
+    """A score predicts minus the cost, so that the best action is still the highest."""
+
+    probabilistic: bool = False
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        loss = 0.0
+        for k in range(len(scores)):
+            d_scores[k] += scores[k] + costs[k]
+            loss += 0.5 * (scores[k] + costs[k]) ** 2
+        return loss
 
 
-@helper
-def all_pairs(scores: Scores, costs: Floats, legal: int, d_scores: Floats) -> float:
-    """A logistic comparison of every two moves, weighted by their difference in cost."""
-    loss = 0.0
-    for better in range(MOVES):
-        for worse in range(MOVES):
-            if has(legal, better) and has(legal, worse) and costs[better] < costs[worse]:
-                pair, gap = 1 << better | 1 << worse, float(costs[worse] - costs[better])
-                loss += log_loss(scores, pair, 1 << better, gap, d_scores)
-    return loss
+@methods
+class Hinge(NamedTuple):
+    """The best of the cheapest actions must lead each other action by that action's cost."""
+
+    probabilistic: bool = False
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        wanted = rival = best_free(scores, costs)
+        for k in range(len(scores)):
+            if scores[k] + costs[k] > scores[rival] + costs[rival]:
+                rival = k
+        d_scores[rival] += 1
+        d_scores[wanted] -= 1
+        return float(scores[rival] + costs[rival] - scores[wanted])
+
+
+@methods
+class AllPairs(NamedTuple):
+    """A logistic comparison of every two actions, weighted by their difference in cost."""
+
+    probabilistic: bool = True
+
+    def differentiate(self, scores: Floats, costs: Floats, d_scores: Floats) -> float:
+        loss = 0.0
+        for better in range(len(scores)):
+            for worse in range(len(scores)):
+                if (gap := costs[worse] - costs[better]) > 0:
+                    pair_loss = np.logaddexp(0.0, scores[worse] - scores[better])
+                    slope = gap * (1 - math.exp(-pair_loss))
+                    d_scores[worse] += slope
+                    d_scores[better] -= slope
+                    loss += gap * pair_loss
+        return loss

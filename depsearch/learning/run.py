@@ -1,37 +1,34 @@
-"""A training run: read the data, learn, keep the best weights, and make a model of them."""
+"""A training run: its epochs, with a checkpoint after each, and the model that it ends in."""
 
-import hashlib
-import json
 import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from depsearch import __version__
-from depsearch.learning import checkpoint
+from depsearch.learning import checkpoint, fine_tuning
 from depsearch.learning.checkpoint import Epoch, Progress
-from depsearch.learning.corpus import Treebank
-from depsearch.learning.diagnostics import Dev, out_of_reach
-from depsearch.learning.learner import Learner
-from depsearch.learning.lesson import CANDIDATES, CONFIGURATIONS, COVERED, LOSS
-from depsearch.network import pretrained
-from depsearch.network.blueprint import Blueprint
+from depsearch.learning.data import Data
+from depsearch.learning.dev import Dev, Outcomes, is_surely_ahead
+from depsearch.learning.setup import set_up
+from depsearch.network.layer import Weights
 from depsearch.network.network import Network
-from depsearch.options import MAX_TRAINING_WORDS, PRESETS, Options, flag, resolve
-from depsearch.pipeline.model import Model, full_precision, half_precision, is_storable
+from depsearch.options import Options, resolve
+from depsearch.pipeline.components import half_precision, is_storable
+from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parser
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, writing
 from depsearch.runtime.jit import clock
 from depsearch.runtime.threads import one_blas_thread, thread_count
-from depsearch.tasks.parse import confidence
-from depsearch.treebank import MAX_WORDS, UNKNOWN
+from depsearch.tasks.parse.task import PARSER
+
+WATCHED_WORDS = 5_000  # of dev, after each epoch; the model in the end is scored on all of it
 
 log = logging.getLogger(__name__)
 
@@ -48,52 +45,14 @@ class Run:
         show_bar: bool = False,
     ) -> None:
         self.threads, self.show_bar = thread_count(threads), show_bar
-        start = Model.load(init) if init else None
-        if start:
-            start = start.with_encoder_at(options.get("encoder"))
-        self.options = options = resolve(_inherit(options, start) if start else options)
-        data = Treebank(train_files, MAX_TRAINING_WORDS, skip_invalid)
-        dev_data = Treebank(dev_files, MAX_WORDS, skip_invalid) if dev_files else None
-        data.warn_of_unique_columns()
-        preset = PRESETS[options["preset"]]
-        options.setdefault("epochs", preset.epochs_for(len(data.heads), "encoder" in options))
-
-        if start:
-            self.source = pretrained.restore(start.source, start.source_arrays)
-        else:
-            self.source = pretrained.open_source(options, data.forms)
-        blueprint = data.extend(start.network.blueprint if start else Blueprint(preset.sizes))
-        corpus = data.as_corpus(blueprint, self.source, self.threads, show_bar)
-        if corpus.sentences.vectors is not None and not start:
-            blueprint = blueprint.standardising(corpus.sentences.vectors)
-        rng = np.random.default_rng(options["seed"])
-        network = Network(blueprint, start.network.weights if start else {}, rng)
-        self.learner = Learner(network, corpus, options, self.threads, fine_tune=bool(start))
-        self.progress = Progress()
-
-        system, self.dev = self.learner.method.system, None
-        if dev_data:
-            dev_corpus = dev_data.as_corpus(blueprint, self.source, self.threads, show_bar)
-            self.dev = Dev(dev_corpus, system, options.get("beam", 1), self.threads)
-        self.record: dict[str, Any] = {"version": __version__, "train": data.summary()}
-        if start:
-            self.record["init"] = start.record
-        if dev_data:
-            self.record["dev"] = dev_data.summary()
-        self.identity = {
-            "options": json.dumps(options, sort_keys=True),
-            "data": corpus.digest() + (self.dev.corpus.digest() if self.dev else ""),
-            "starting weights or vectors": _digest(network),
-        }
-        known = int(np.sum(corpus.heads != UNKNOWN))
-        log.info(
-            f"Training on {len(data.lengths):,} sentences, {len(data.heads):,} words:"
-            f" {options['method']}, {options['system']}, preset {options['preset']}."
-        )
-        dev_names = ", ".join(dev_data.names) if dev_data else "none, so the last epoch is kept"
-        log.info(f"Files: {', '.join(data.names)}. Dev: {dev_names}.")
-        missed = out_of_reach(system, corpus)
-        log.info(f"{missed:,} of {known:,} arcs are out of reach of {options['system']}.")
+        start = Model.load(init).with_encoder_at(options.get("encoder")) if init else None
+        options = resolve(fine_tuning.inherit(options, start) if start else options)
+        data = Data.read(train_files, dev_files, skip_invalid)
+        self.setup = setup = set_up(data, options, start, self.threads, show_bar)
+        self.learner, self.identity, self.progress = setup.learner, setup.identity(), Progress()
+        self.watched = setup.dev and setup.dev.sample(WATCHED_WORDS)
+        self.first = half_precision(self.learner.network.weights) if start else {}
+        setup.announce()
 
     def resume(self, path: Path) -> None:
         if path.exists():
@@ -103,8 +62,8 @@ class Run:
             log.info(f"There is no {path}, so training starts from the first epoch.")
 
     def finish(self, saves_at: Path | None = None) -> Parser:
-        """Run the epochs that are left, with a checkpoint after each."""
-        words, epochs = self.learner.words, self.options["epochs"]
+        """Run the epochs that are left."""
+        words, epochs = self.learner.words, self.learner.schedule.epochs
         done = len(self.progress.history)
         saving: Future[None] | None = None
         with (
@@ -117,7 +76,7 @@ class Run:
             ) as bar,
         ):  # fmt: skip
             for number in range(done, epochs):
-                epoch = self._epoch(number, pool, bar)
+                self.progress.history.append(epoch := self._epoch(number, pool, bar))
                 if saving:
                     saving.result()
                 if saves_at:
@@ -127,29 +86,32 @@ class Run:
                     self._report(epoch)
             if saving:
                 saving.result()
-            return Parser(self._model(), self.source)
+            return Parser(self._model(), self.setup.source)
 
     def _epoch(self, number: int, pool: ThreadPoolExecutor, bar: "tqdm[Any]") -> Epoch:
-        learner, progress = self.learner, self.progress
-        began = clock()
-        totals, signatures = learner.epoch(number, pool, bar.update)
-        seconds, words = clock() - began, learner.words
-        if not is_storable(learner.network.weights):
+        network, words, began = self.learner.network, self.learner.words, clock()
+        tally = self.learner.epoch(number, pool, bar.update)
+        seconds, candidates = clock() - began, tally["candidates"] / max(1, tally["decisions"])
+        if not is_storable(network.weights):
             raise DepsearchError(
                 f"training stopped in epoch {number + 1}: the weights are no longer finite,"
                 " and were not saved"
             )
-        uas, las = self.dev.scores(learner.network) if self.dev else (None, None)
-        candidates = totals[CANDIDATES] / max(1, totals[CONFIGURATIONS])
-        epoch = Epoch(
-            number + 1, totals[LOSS] / words, uas, las, seconds, candidates, totals[COVERED] / words
-        )
-        if las is None or all(las >= (earlier.las or 0) for earlier in progress.history):
-            progress.best, progress.best_epoch = half_precision(learner.network.weights), number + 1
-        progress.history.append(epoch)
-        if number >= learner.method.warm_epochs:
-            progress.signatures += signatures
-        return epoch
+        scores = self._watch(self.watched, number + 1) if self.watched else {}
+        loss, coverage = float(tally["loss"]) / words, tally["covered"] / words
+        return Epoch(number + 1, loss, seconds, candidates, coverage, **scores)
+
+    def _watch(self, dev: Dev, epoch: int) -> dict[str, float]:
+        """The last epoch has the lowest rate, and is best unless dev leaves no doubt."""
+        network, progress = self.learner.network, self.progress
+        counts = dev.right_by_sentence(outcomes := dev.outcomes(network))
+        is_last = epoch == self.learner.schedule.epochs
+        if counts.sum() >= progress.best_counts.sum() or (
+            is_last and not is_surely_ahead(progress.best_counts, counts)
+        ):
+            progress.best, progress.best_epoch = half_precision(network.weights), epoch
+            progress.best_counts = counts
+        return outcomes.scores()
 
     def _write(self, path: Path, state: bytes, epoch: Epoch) -> None:
         with writing(path) as stream:
@@ -157,45 +119,60 @@ class Run:
         self._report(epoch)  # an epoch that was reported can be resumed from
 
     def _report(self, epoch: Epoch) -> None:
-        epochs, words = self.options["epochs"], self.learner.words
-        dev = "" if epoch.las is None else f"  dev UAS {epoch.uas:5.2f} LAS {epoch.las:5.2f}"
+        epochs, dev = self.learner.schedule.epochs, ""
+        if epoch.las is not None:
+            dev = f"  dev UAS {epoch.uas:5.2f} LAS {epoch.las:5.2f}"
+            dev += f"  untagged {epoch.untagged_las:5.2f}"
         log.info(
             f"epoch {epoch.number:{len(str(epochs))}}/{epochs}  loss {epoch.loss:.3f}{dev}"
-            f"  {words / epoch.seconds:,.0f} words/s"
+            f"  {self.learner.words / epoch.seconds:,.0f} words/s"
             f"  {epoch.candidates:.1f} candidates/configuration"
         )
 
     def _model(self) -> Model:
-        progress, calibration = self.progress, confidence.PRIOR
-        network = Network(self.learner.network.blueprint, full_precision(progress.best))
-        record: dict[str, Any] = self.record | {"epoch": progress.best_epoch}
-        if self.dev:
-            uas, las = self.dev.scores(network)
-            record["dev"] = record["dev"] | {"uas": uas, "las": las}
-            calibration = self.dev.calibration(network)
-            log.info(f"Kept epoch {progress.best_epoch}: dev UAS {uas:.2f} LAS {las:.2f}.")
-        options = self.options.copy()
+        setup, progress = self.setup, self.progress
+        network = self._as_saved(progress.best or self.learner.network.weights)
+        record: dict[str, Any] = {"version": __version__, "train": setup.data.train.summary()}
+        record["epoch"] = progress.best_epoch or len(progress.history)
+        if setup.start:
+            record["init"] = setup.start.record
+        if setup.dev and setup.data.dev:
+            if not (kept := self._no_worse_than_the_start(network, setup.dev)):
+                assert setup.start
+                return setup.start
+            network, outcomes = kept
+            parsing = network.tasks[PARSER]
+            network.tasks[PARSER] = replace(
+                parsing, calibration=outcomes.calibration(parsing.calibration)
+            )
+            record["dev"] = setup.data.dev.summary() | outcomes.scores()
+            log.info(f"Kept epoch {record['epoch']}: dev {_in_words(outcomes)}.")
+        options: dict[str, Any] = dict(setup.options)
         if "vectors" in options:  # a model may be passed on; where its files lay is private
             options["vectors"] = os.path.basename(options["vectors"])
-        source = self.source.saved() if self.source else ({}, {})
-        return Model(network, options, calibration, record, *source)
+        source = setup.source.saved() if setup.source else ({}, {})
+        return Model(network, options, record, *source)
+
+    def _no_worse_than_the_start(
+        self, network: Network[Any], dev: Dev
+    ) -> tuple[Network[Any], Outcomes] | None:
+        if not (start := self.setup.start):
+            return network, dev.outcomes(network)
+        before = dev.outcomes(start.network)
+        for blend in map(self._as_saved, fine_tuning.retreat(network.weights, self.first)):
+            after = dev.outcomes(blend)
+            if all(new.las >= old.las for new, old in zip(after, before, strict=True)):
+                return blend, after
+        log.warning(
+            f"Training did not reach the dev scores of the model that it began with"
+            f" ({_in_words(before)}), so that model is kept as it was."
+        )
+        return None
+
+    def _as_saved(self, weights: Weights) -> Network[Any]:
+        return self.learner.network.with_weights(half_precision(weights))
 
 
-def _inherit(options: Options, start: Model) -> dict[str, Any]:
-    """Fine-tuning keeps the options that the weights were made for."""
-    given, old = dict(options), dict(start.options)
-    if options.get("vectors"):
-        given["vectors"] = os.path.basename(options["vectors"])
-    for name in ("preset", "system", "vectors"):
-        if given.get(name) not in (None, old.get(name)):
-            has = f"{flag(name)} {old[name]}" if name in old else f"no {flag(name)}"
-            raise DepsearchError(f"--init keeps its model's network, which has {has}")
-        given[name] = old.get(name)
-    return given | {"encoder": given.get("encoder") or old.get("encoder")}
-
-
-def _digest(network: Network) -> str:
-    digest = hashlib.sha256(json.dumps(asdict(network.blueprint)).encode())
-    for weight in network.weights.values():
-        digest.update(weight.tobytes())
-    return digest.hexdigest()
+def _in_words(outcomes: Outcomes) -> str:
+    tagged, untagged = outcomes
+    return f"UAS {tagged.uas:.2f} LAS {tagged.las:.2f}, untagged {untagged.las:.2f}"

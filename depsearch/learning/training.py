@@ -39,6 +39,11 @@ def train(
     saves_at = None if output is None or is_stream(output) else checkpoint.path_for(output)
     if resume and not saves_at:
         raise DepsearchError("--resume needs an output file, since the checkpoint lies beside it")
+    if saves_at and saves_at.exists() and not resume:
+        raise DepsearchError(
+            f"{saves_at}: holds an unfinished run, and would be overwritten."
+            " Add --resume to go on with it, or delete it to start afresh"
+        )
     run = Run(train_files, dev_files, options, init, skip_invalid, threads, progress)
     if resume and saves_at:
         run.resume(saves_at)

@@ -1,4 +1,5 @@
-"""The network: what runs once a sentence, so that a parser step is nearly free.
+"""The network: what runs once a sentence, so that a step of search is nearly free.
 
-Each layer's forward pass returns its output and the function that takes the gradient back.
+It knows no task. A layer has one forward pass, with its gradient under it. Given no tape, the
+forward pass keeps nothing and drops nothing out.
 """

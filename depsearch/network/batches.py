@@ -10,39 +10,47 @@ from depsearch.runtime.arrays import Floats, Ints, offsets, spans
 
 PARSING_BATCH = 2_000  # words: enough for BLAS to reach its speed, and few enough for the cache
 
-# glibc hands freed arrays back to the system, so each batch would fault its pages in anew, at a
-# quarter of parsing's time. Once it has seen one this large come and go, it keeps and reuses them.
-np.empty(31 << 20, np.uint8)
-
 
 @dataclass
 class Batch:
-    """Sentences with their words laid end to end. The network wants the longest first."""
+    """Sentences in any order, with their words laid end to end."""
 
     lengths: Ints
     features: Ints  # [words, slots]
     vectors: Floats | None = None  # [words, width], from a pretrained source
 
+    def __post_init__(self) -> None:
+        # Compiled code checks no bounds.
+        if self.starts[-1] != len(self.features) or self.lengths.min(initial=1) < 1:
+            raise ValueError("the lengths must be positive, and add up to the number of words")
+
     @cached_property
     def starts(self) -> Ints:
         return offsets(self.lengths)
 
-    def take(self, sentences: Ints, lengths: Ints) -> tuple["Batch", Ints]:
-        """A copy of the first words of some sentences, and where each word came from."""
-        words = spans(self.starts[sentences], lengths)
-        vectors = None if self.vectors is None else np.asarray(self.vectors[words], np.float32)
-        return Batch(lengths, self.features[words], vectors), words
+    def words_of(self, sentences: Ints) -> Ints:
+        return spans(self.starts[sentences], self.lengths[sentences])
 
-    def by_length(self) -> Iterator[tuple["Batch", Ints]]:
-        """Batches for parsing. They depend on the input alone, as BLAS's rounding does on them."""
-        longest_first = np.argsort(-self.lengths, kind="stable")
-        for sentences in cut(longest_first, self.lengths, PARSING_BATCH):
-            yield self.take(sentences, self.lengths[sentences])
+    def take(self, words: Ints, lengths: Ints) -> "Batch":
+        """A copy of some words, as sentences of the given lengths."""
+        vectors = None if self.vectors is None else np.asarray(self.vectors[words], np.float32)
+        return Batch(lengths, self.features[words], vectors)
+
+    def by_length(self, size: int = PARSING_BATCH) -> Iterator[tuple["Batch", Ints]]:
+        """Batches of sentences of like length, each with its sentences' numbers."""
+        for sentences in cut(np.argsort(-self.lengths, kind="stable"), self.lengths, size):
+            yield self.take(self.words_of(sentences), self.lengths[sentences]), sentences
+
+    def by_sentence(self, values: Ints) -> Ints:
+        """The sum of each sentence's words' values."""
+        sums: Ints = np.add.reduceat(values, self.starts[:-1], dtype=np.int64)
+        return sums
 
 
 def cut(sentences: Ints, lengths: Ints, size: int) -> list[Ints]:
     """Cut a list of sentences into even runs of about `size` words."""
     ends = np.cumsum(lengths[sentences])
-    count = max(1, round(int(ends[-1]) / size))
+    if (count := round(int(ends[-1]) / size)) <= 1:
+        return [sentences]
     runs = np.split(sentences, np.searchsorted(ends, np.arange(1, count) * ends[-1] / count) + 1)
     return [run for run in runs if len(run)]

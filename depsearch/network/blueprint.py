@@ -1,32 +1,27 @@
-"""What a network is built from."""
+"""What an encoder is built from."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from depsearch.network.vocabulary import Vocabulary
-from depsearch.options import Sizes
+from depsearch.options.presets import Sizes
 from depsearch.runtime.arrays import Floats
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """All that makes a network, but for its weights."""
+    """All that makes an encoder, but for its weights."""
 
     sizes: Sizes
     features: list[str] = field(default_factory=lambda: [""])
-    tags: list[int] = field(default_factory=list)  # the features that the tagger predicts
-    labels: list[str] = field(default_factory=list)
-    root_labels: list[str] = field(default_factory=list)  # seen on an arc from the root
-    word_labels: list[str] = field(default_factory=list)  # seen on any other arc
     # Each pretrained dimension's mean and standard deviation on the training words.
     vector_mean: list[float] = field(default_factory=list)
     vector_spread: list[float] = field(default_factory=list)
 
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.features)
+    @staticmethod
+    def restore(saved: dict[str, Any]) -> "Blueprint":
+        return Blueprint(**saved | {"sizes": Sizes(**saved["sizes"])})
 
     def standardising(self, vectors: Floats) -> "Blueprint":
         """With an input for vectors like these. A few dimensions of an encoder dwarf the rest."""

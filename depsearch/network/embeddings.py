@@ -1,12 +1,11 @@
 """A word's input is two summed bags of embeddings: one for its form, one for its annotation."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from depsearch.network.features import WORD
 from depsearch.network.layer import Gradients, Store
-from depsearch.network.vocabulary import WORD
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import kernel
 
@@ -24,15 +23,15 @@ class Embeddings:
     def __init__(self, store: Store, features: int, width: int) -> None:
         self.table = store("embeddings", (features, width), spread=0.1)
 
-    def __call__(self, features: Ints) -> tuple[Floats, Callable[[Floats, Gradients], None]]:
+    def __call__(self, features: Ints) -> Floats:
         table = self.table.value
         X = np.zeros((len(features), 2, table.shape[1]), table.dtype)
         _sum_bags(table, features, X)
+        return X.reshape(len(X), -1)
 
-        def backprop(dX: Floats, gradients: Gradients) -> None:
-            gradients[self.table.name] = SparseGradient(features, dX.reshape(X.shape))
-
-        return X.reshape(len(X), -1), backprop
+    def backward(self, features: Ints, dX: Floats, gradients: Gradients) -> None:
+        bags = np.ascontiguousarray(dX).reshape(len(dX), 2, -1)
+        gradients[self.table.name] = SparseGradient(features, bags)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What the layers share: named weights, dropout, and the linear map."""
+"""What the layers share: named weights, the tape of training, and the linear map."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +10,6 @@ from depsearch.runtime.jit import kernel
 
 Weights: TypeAlias = dict[str, Floats]
 Gradients: TypeAlias = dict[str, Any]  # by weight name: an array, or the embeddings' sparse rows
-Backprop: TypeAlias = Callable[[Floats, Gradients], Floats]
 
 # The encoder's output begins with a row for no word and a row for the root.
 SPECIAL_ROWS = 2
@@ -21,15 +20,16 @@ class Weight(NamedTuple):
     value: Floats
 
 
-class Store:
-    """Hands out weights by name: saved values where there are some, random ones elsewhere."""
+class Store(NamedTuple):
+    """Hands out weights by name: saved ones or, with `rng`, random ones where there are none."""
 
-    def __init__(self, saved: Weights, rng: np.random.Generator | None = None) -> None:
-        self.saved, self.rng = saved, rng
-        self.weights: Weights = {}
+    saved: Weights
+    rng: np.random.Generator | None
+    prefix: str
+    given: Weights
 
     def __call__(self, name: str, shape: tuple[int, ...], spread: float = 0.0) -> Weight:
-        value = self.saved.get(name)
+        value = self.saved.get(name := self.prefix + name)
         if value is None or value.shape != shape:
             if self.rng is None:
                 raise ValueError(f"no weight {name} of shape {shape}")
@@ -37,26 +37,28 @@ class Store:
             if value is not None:  # fine-tuning adds words and labels after the old ones
                 fresh[tuple(map(slice, value.shape))] = value
             value = fresh
-        self.weights[name] = value
+        self.given[name] = value
         return Weight(name, value)
 
 
-class Dropout(NamedTuple):
-    """One mask for all the words of a sentence (Gal and Ghahramani 2016). Off by default."""
+class Tape:
+    """What only training needs: dropout, and the way back through the layers."""
 
-    rng: np.random.Generator | None = None
-    rate: float = 0.0
+    def __init__(self, rng: np.random.Generator, dropout: float) -> None:
+        self.rng, self.dropout = rng, dropout
+        self.gradients: Gradients = {}
+        self.steps: list[Callable[[Floats], Any]] = []
 
-    def masks(self, *shape: int) -> Floats:
-        if self.rng is None:
-            return np.ones(shape, np.float32)
-        return (self.rng.random(shape, np.float32) >= self.rate) / np.float32(1 - self.rate)
+    def masks(self, rate: float, *shape: int) -> Floats:
+        return (self.rng.random(shape, np.float32) >= rate) / np.float32(1 - rate)
 
-    def __call__(self, X: Floats, lengths: Ints) -> tuple[Floats, Callable[[Floats], Floats]]:
-        if self.rng is None:
-            return X, lambda dY: dY
-        mask = np.repeat(self.masks(len(lengths), X.shape[1]), lengths, axis=0)
-        return X * mask, lambda dY: dY * mask
+    def mask_for(self, X: Floats, lengths: Ints) -> Floats:
+        """The same for all the words of a sentence (Gal and Ghahramani 2016)."""
+        return np.repeat(self.masks(self.dropout, len(lengths), X.shape[1]), lengths, axis=0)
+
+    def backward(self, dY: Floats) -> None:
+        while self.steps:
+            dY = self.steps.pop()(dY)
 
 
 class Linear:
@@ -64,22 +66,35 @@ class Linear:
         self.W = store(f"{name}.W", (inputs, outputs), gain * inputs**-0.5)
         self.b = store(f"{name}.b", (outputs,))
 
-    def __call__(self, X: Floats) -> tuple[Floats, Backprop]:
+    def __call__(self, X: Floats) -> Floats:
         Y = X @ self.W.value
         Y += self.b.value
+        return Y
 
-        def backprop(dY: Floats, gradients: Gradients) -> Floats:
-            gradients[self.W.name] = X.T @ dY
-            gradients[self.b.name] = dY.sum(axis=0)
-            return dY @ self.W.value.T
-
-        return Y, backprop
+    def backward(self, X: Floats, dY: Floats, gradients: Gradients) -> Floats:
+        gradients[self.W.name] = X.T @ dY
+        gradients[self.b.name] = dY.sum(axis=0)
+        return dY @ self.W.value.T
 
 
 def softmax(scores: Floats) -> Floats:
     exponentials: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
     exponentials /= exponentials.sum(axis=1, keepdims=True)
     return exponentials
+
+
+def cross_entropy(probabilities: Floats, targets: Ints) -> tuple[float, Floats]:
+    """The loss, and its gradient for the scores under a softmax, in the probabilities' place."""
+    gold = np.arange(len(targets)), targets
+    loss = -np.log(probabilities[gold] + 1e-9).sum()
+    probabilities[gold] -= 1
+    return float(loss), probabilities
+
+
+def mean(arrays: list[Floats]) -> Floats:
+    """Of the members of an ensemble."""
+    average: Floats = np.mean(arrays, axis=0) if len(arrays) > 1 else arrays[0]
+    return average
 
 
 @kernel

@@ -6,46 +6,94 @@ products and bounds the cell, so that it needs no second tanh:
     cell = previous + input * (candidate - previous)        state = output * cell
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from depsearch.network.layer import Backprop, Dropout, Gradients, Store
+from depsearch.network.batches import Batch
+from depsearch.network.layer import Gradients, Store, Tape
 from depsearch.runtime.arrays import Floats, Ints, Real
 from depsearch.runtime.jit import helper, inline, kernel
 
 HALF, ONE = np.float32(0.5), np.float32(1)
 GROUP = 18  # sentences a product: so few that OpenBLAS does not repack the weights for each
+RECURRENT_DROPOUT = 0.2
+
+
+class Order(NamedTuple):
+    """A batch's sentences, longest first, so that those still being read come first."""
+
+    starts: Ints
+    lengths: Ints
+    given_lengths: Ints  # in the batch's own order
+
+    @staticmethod
+    def of(batch: Batch) -> "Order":
+        order = np.argsort(-batch.lengths, kind="stable")
+        return Order(batch.starts[order], batch.lengths[order].astype(np.int64), batch.lengths)
+
+
+class Recurrence(NamedTuple):
+    """The values of the current step, or their gradients, for each sentence."""
+
+    state: Floats  # [2, sentences, width]
+    cell: Floats
+    gates: Floats  # [sentences, 3 * width]
+
+    @staticmethod
+    def zeros(sentences: int, like: Floats) -> "Recurrence":
+        state, cell = np.zeros((2, 2, sentences, width := like.shape[-1]), like.dtype)
+        return Recurrence(state, cell, np.empty((sentences, 3 * width), like.dtype))
+
+
+class Trace(NamedTuple):
+    """What the backward pass needs of the forward one."""
+
+    masks: Floats  # [2, sentences, width]
+    gates: Floats  # [words, 2, 3 * width]: each gate's tanh, and in the end its gradient
+    cells: Floats  # [words, 2, width]
+    previous: Floats  # [2, words, width]: the state that fed each step
 
 
 class BiLSTM:
-    def __init__(self, store: Store, name: str, inputs: int, width: int) -> None:
+    def __init__(self, store: Store, name: str, inputs: int, width: int, residual: bool) -> None:
         self.W = store(f"{name}.W", (inputs, 2 * 3 * width), inputs**-0.5)
         self.U = store(f"{name}.U", (2, width, 3 * width), 0.5 * width**-0.5)
         self.b = store(f"{name}.b", (2, 3 * width))
+        self.residual = residual
 
-    def __call__(self, X: Floats, starts: Ints, dropout: Dropout) -> tuple[Floats, Backprop]:
-        """[words, inputs] to [words, 2 * width]. Sentences come longest first."""
-        W, U = self.W.value, self.U.value
-        words, width = len(X), U.shape[1]
-        gates = (X @ W).reshape(words, 2, 3 * width)
-        cells, Y = (np.empty((words, 2, width), X.dtype) for _ in range(2))  # Y outlives the cells
-        masks = dropout.masks(2, len(starts) - 1, width)
-        h, c = np.zeros((2, *masks.shape), X.dtype)
-        z = np.empty((len(starts) - 1, 3 * width), X.dtype)
-        _forward(U, self.b.value, starts, masks, gates, cells, Y, h, c, z)
+    def __call__(self, X: Floats, order: Order, tape: Tape | None = None) -> Floats:
+        """[words, inputs] to [words, 2 * width]."""
+        sentences, width, trace = len(order.starts), self.U.value.shape[1], None
+        shown = X * (mask := tape.mask_for(X, order.given_lengths)) if tape else X
+        inputs = (shown @ self.W.value).reshape(len(X), 2, 3 * width)
+        Y = np.empty((len(X), 2, width), X.dtype)
+        if tape:
+            masks, previous = tape.masks(RECURRENT_DROPOUT, 2, sentences, width), np.empty_like(Y)
+            kept = trace = Trace(masks, inputs, np.empty_like(Y), previous.reshape(2, -1, width))
 
-        def backprop(dY: Floats, gradients: Gradients) -> Floats:
-            dh, dc = np.zeros((2, *masks.shape), X.dtype)
-            previous = np.zeros((2, words, width), X.dtype)
-            transposed = np.ascontiguousarray(U.transpose(0, 2, 1))
-            dY = dY.reshape(Y.shape)
-            _backward(transposed, starts, masks, gates, cells, Y, dY, previous, dh, dc, z)
-            d_gates = gates.reshape(words, -1)
-            gradients[self.W.name] = X.T @ d_gates
-            gradients[self.U.name] = previous.transpose(0, 2, 1) @ gates.transpose(1, 0, 2)
-            gradients[self.b.name] = gates.sum(axis=0)
-            return d_gates @ W.T
+            def backward(dY: Floats) -> Floats:
+                dX = self._backward(shown, order, kept, dY, tape.gradients)
+                dX *= mask
+                return np.add(dX, dY, out=dX) if self.residual else dX
 
-        return Y.reshape(words, -1), backprop
+            tape.steps.append(backward)
+        now = Recurrence.zeros(sentences, Y)
+        _forward(self.U.value, self.b.value, order, inputs, now, Y, trace)
+        Y = Y.reshape(len(X), -1)
+        return np.add(Y, X, out=Y) if self.residual else Y
+
+    def _backward(
+        self, X: Floats, order: Order, trace: Trace, dY: Floats, gradients: Gradients
+    ) -> Floats:
+        transposed = np.ascontiguousarray(self.U.value.transpose(0, 2, 1))
+        d_now = Recurrence.zeros(len(order.starts), trace.cells)
+        _backward(transposed, order, trace, dY.reshape(trace.cells.shape), d_now)
+        d_gates = trace.gates.reshape(len(X), -1)
+        gradients[self.W.name] = X.T @ d_gates
+        gradients[self.U.name] = trace.previous.transpose(0, 2, 1) @ trace.gates.transpose(1, 0, 2)
+        gradients[self.b.name] = trace.gates.sum(axis=0)
+        return d_gates @ self.W.value.T
 
 
 @inline
@@ -61,83 +109,79 @@ def tanh(x: Real) -> Real:
 
 
 @inline
-def _row(starts: Ints, sentence: int, direction: int, t: int) -> int:
-    return int(starts[sentence + 1] - 1 - t if direction else starts[sentence] + t)
+def _row(order: Order, i: int, direction: int, t: int) -> int:
+    return int(order.starts[i] + (order.lengths[i] - 1 - t if direction else t))
 
 
 @helper
-def _longer_than(starts: Ints, t: int) -> int:
+def _longer_than(order: Order, t: int) -> int:
     count = 0
-    while count + 1 < len(starts) and starts[count + 1] - starts[count] > t:
+    while count < len(order.lengths) and order.lengths[count] > t:
         count += 1
     return count
 
 
 @kernel
 def _forward(
-    U: Floats, b: Floats, starts: Ints, masks: Floats,
-    gates: Floats, cells: Floats, Y: Floats, h: Floats, c: Floats, z: Floats,
+    U: Floats, b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats,
+    trace: Trace | None,
 ) -> None:  # fmt: skip
-    """`gates` comes in as the input's share of each gate, and leaves as the gate's tanh."""
     for d in range(2):
-        for t in range(starts[1]):
-            active = _longer_than(starts, t)
+        for t in range(order.lengths[0]):
+            active = _longer_than(order, t)
             for first in range(0, active, GROUP):
                 end = min(first + GROUP, active)
-                np.dot(h[d, first:end], U[d], z[: end - first])
-                _step(b, starts, masks, gates, cells, Y, h, c, z, d, t, first, end)
+                np.dot(now.state[d, first:end], U[d], now.gates[: end - first])
+                _step(b, order, inputs, now, Y, trace, (d, t, first, end))
 
 
 @helper
 def _step(
-    b: Floats, starts: Ints, masks: Floats,
-    gates: Floats, cells: Floats, Y: Floats, h: Floats, c: Floats, z: Floats,
-    d: int, t: int, first: int, end: int,
+    b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats, trace: Trace | None,
+    place: tuple[int, int, int, int],
 ) -> None:  # fmt: skip
-    width = Y.shape[2]
+    (d, t, first, end), width = place, Y.shape[2]
     for i in range(first, end):
-        row = _row(starts, i, d, t)
-        gate = gates[row, d]
+        row = _row(order, i, d, t)
+        gate, state, cell = inputs[row, d], now.state[d, i], now.cell[d, i]
         for j in range(3 * width):
-            gate[j] = tanh(gate[j] + z[i - first, j] + b[d, j])
+            gate[j] = tanh(gate[j] + now.gates[i - first, j] + b[d, j])
         input_, output, candidate = gate, gate[width:], gate[2 * width :]
         for j in range(width):
-            c[d, i, j] += (HALF + HALF * input_[j]) * (candidate[j] - c[d, i, j])
+            cell[j] += (HALF + HALF * input_[j]) * (candidate[j] - cell[j])
+        if trace is not None:
+            for j in range(width):
+                trace.cells[row, d, j], trace.previous[d, row, j] = cell[j], state[j]
         for j in range(width):
-            cells[row, d, j] = c[d, i, j]
-            Y[row, d, j] = (HALF + HALF * output[j]) * c[d, i, j]
-        for j in range(width):
-            h[d, i, j] = Y[row, d, j] * masks[d, i, j]
+            Y[row, d, j] = state[j] = (HALF + HALF * output[j]) * cell[j]
+        if trace is not None:
+            for j in range(width):
+                state[j] *= trace.masks[d, i, j]
 
 
 @kernel
-def _backward(
-    transposed: Floats, starts: Ints, masks: Floats, gates: Floats, cells: Floats, Y: Floats,
-    dY: Floats, previous: Floats, dh: Floats, dc: Floats, dz: Floats,
-) -> None:  # fmt: skip
-    """`gates` leaves as its own gradient, and `previous` as the state that fed each step."""
+def _backward(transposed: Floats, order: Order, trace: Trace, dY: Floats, now: Recurrence) -> None:
     for d in range(2):
-        for t in range(starts[1] - 1, -1, -1):
-            active = _longer_than(starts, t)
-            _step_back(starts, masks, gates, cells, Y, dY, previous, dh, dc, dz, d, t, active)
-            np.dot(dz[:active], transposed[d], dh[d, :active])
+        for t in range(order.lengths[0] - 1, -1, -1):
+            active = _longer_than(order, t)
+            _step_back(order, trace, dY, now, (d, t, active))
+            np.dot(now.gates[:active], transposed[d], now.state[d, :active])
 
 
 @helper
 def _step_back(
-    starts: Ints, masks: Floats, gates: Floats, cells: Floats, Y: Floats,
-    dY: Floats, previous: Floats, dh: Floats, dc: Floats, dz: Floats,
-    d: int, t: int, active: int,
-) -> None:  # fmt: skip
-    width = Y.shape[2]
+    order: Order, trace: Trace, dY: Floats, now: Recurrence, place: tuple[int, int, int]
+) -> None:
+    (d, t, active), width, cells = place, dY.shape[2], trace.cells
     for i in range(active):
-        row, before = _row(starts, i, d, t), _row(starts, i, d, max(t - 1, 0))
+        row, before = _row(order, i, d, t), _row(order, i, d, max(t - 1, 0))
         started = np.float32(t > 0)
-        gate, d_state, d_cell = gates[row, d], dh[d, i], dc[d, i]
+        gate, d_gate = trace.gates[row, d], now.gates[i]
+        d_state, d_cell = now.state[d, i], now.cell[d, i]
         input_, output, candidate = gate, gate[width:], gate[2 * width :]
-        d_input, d_output, d_candidate = dz[i], dz[i, width:], dz[i, 2 * width :]
+        d_input, d_output, d_candidate = d_gate, d_gate[width:], d_gate[2 * width :]
         for j in range(width):
-            d_state[j] = d_state[j] * masks[d, i, j] + dY[row, d, j]
+            d_state[j] = d_state[j] * trace.masks[d, i, j] + dY[row, d, j]
         for j in range(width):
             d_output[j] = HALF * d_state[j] * cells[row, d, j]
             d_cell[j] += d_state[j] * (HALF + HALF * output[j])
@@ -147,6 +191,4 @@ def _step_back(
             d_candidate[j] = d_cell[j] * (HALF + HALF * input_[j])
             d_cell[j] -= d_candidate[j]
         for j in range(3 * width):
-            gate[j] = dz[i, j] = dz[i, j] * (ONE - gate[j] * gate[j])
-        for j in range(width):
-            previous[d, row, j] = started * Y[before, d, j] * masks[d, i, j]
+            gate[j] = d_gate[j] = d_gate[j] * (ONE - gate[j] * gate[j])

@@ -1,51 +1,63 @@
-"""A network is one member, or an ensemble of several that were trained apart and parse as one."""
+"""A network is a shared encoder with a head for each task, or an ensemble of several such."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
-from depsearch.network.labeller import Arcs
-from depsearch.network.layer import SPECIAL_ROWS, Weights
-from depsearch.network.member import Member
-from depsearch.network.scorer import Scorer, combine
-from depsearch.runtime.archive import group, grouped
-from depsearch.runtime.arrays import Floats, Ints
+from depsearch.network.encoder import Encoder
+from depsearch.network.layer import Store, Weights
+from depsearch.runtime.arrays import Floats
+
+ENCODER = "encoder"
 
 
-class Network:
+class HasHead(Protocol):
+    def head(self, store: Store, inputs: int) -> Any:
+        """Layers on top of states that are `inputs` wide."""
+
+
+Task = TypeVar("Task", bound=HasHead)
+
+
+class Member(NamedTuple):
+    encoder: Encoder
+    heads: dict[str, Any]
+    weights: Weights
+
+
+class Network(Generic[Task]):
+    """Members are trained apart, and predict as one. A weight is named component/member/name."""
+
     def __init__(
-        self, blueprint: Blueprint, weights: Weights, rng: np.random.Generator | None = None
+        self,
+        blueprint: Blueprint,
+        tasks: Mapping[str, Task],
+        weights: Weights,
+        rng: np.random.Generator | None = None,
     ) -> None:
         """With `rng`, weights that are missing or too small are filled up at random."""
-        self.blueprint = blueprint
-        self.members = [
-            Member(blueprint, group(weights, i), rng) for i in range(blueprint.sizes.members)
-        ]
-        self.weights = grouped({i: member.weights for i, member in enumerate(self.members)})
-        self.upos = self.members[0].tagger.upos
+        self.blueprint, self.tasks = blueprint, dict(tasks)
+        self.members: list[Member] = []
+        for i in range(blueprint.sizes.members):
+            own: Weights = {}
+            stores = {name: Store(weights, rng, f"{name}/{i}/", own) for name in [ENCODER, *tasks]}
+            encoder = Encoder(stores[ENCODER], blueprint)
+            heads = {name: task.head(stores[name], encoder.width) for name, task in tasks.items()}
+            self.members.append(Member(encoder, heads, own))
+        self.weights = {k: w for member in self.members for k, w in member.weights.items()}
 
-    def read(self, batch: Batch) -> tuple[list[Floats], Scorer]:
-        """Each member's states for a batch, and their joint scorer."""
-        states = [member.encode(batch)[0] for member in self.members]
-        pairs = list(zip(self.members, states, strict=True))
-        odds = _mean([member.heads(own, batch.starts)[0] for member, own in pairs])
-        return states, combine([member.moves(own, odds, batch.starts)[0] for member, own in pairs])
+    def encode(self, batch: Batch) -> list[Floats]:
+        """Each member's states."""
+        return [member.encoder(batch) for member in self.members]
 
-    def label(self, states: list[Floats], arcs: Arcs) -> Floats:
-        """[arcs, labels] probabilities."""
-        pairs = zip(self.members, states, strict=True)
-        return _mean([member.labeller(own, arcs)[0] for member, own in pairs])
+    def heads(self, task: str) -> list[Any]:
+        """Each member's head for a task."""
+        return [member.heads[task] for member in self.members]
 
-    def tag(self, states: list[Floats]) -> Ints:
-        """For each word, its place in `self.upos`."""
-        pairs = zip(self.members, states, strict=True)
-        scores = _mean([member.tagger(own[SPECIAL_ROWS:]) for member, own in pairs])
-        best: Ints = scores.argmax(axis=1)
-        return best
-
-
-def _mean(arrays: Sequence[Floats]) -> Floats:
-    mean: Floats = np.mean(arrays, axis=0) if len(arrays) > 1 else arrays[0]
-    return mean
+    def with_weights(self, weights: Weights) -> "Network[Task]":
+        """The same network on a copy of the given weights, in full precision."""
+        copies = {name: weight.astype(np.float32) for name, weight in weights.items()}
+        return Network(self.blueprint, self.tasks, copies)

@@ -12,24 +12,20 @@ from depsearch.runtime.jit import kernel
 
 FRESH_MEAN, FRESH_SQUARE = np.float32(1 - 0.9), np.float32(1 - 0.95)  # one less Adam's betas
 TINY = np.float32(1e-15)  # keeps idle moments from decaying into denormals, which are slow
+_ONE_ROW = np.zeros(1, np.intp)
 
 
-class Temper(NamedTuple):
-    rate: float  # a share of the schedule's
-    weight_decay: float  # of all but the embeddings, which it harms
-    epsilon: float  # gradients well below this make steps in proportion, not full ones
-
-
-FROM_SCRATCH = Temper(rate=1.0, weight_decay=0.15, epsilon=1e-6)
-# Only real errors may move a trained network, or a little new data would overwrite what it knows.
-FINE_TUNING = Temper(rate=0.25, weight_decay=0.0, epsilon=3.0)
+class Hyperparameters(NamedTuple):
+    rate: float = 1.0  # a share of the schedule's
+    weight_decay: float = 0.15  # of all but the embeddings, which it harms
+    epsilon: float = 1e-6  # gradients well below this make steps in proportion, not full ones
 
 
 class Optimiser:
-    def __init__(self, weights: Weights, temper: Temper) -> None:
-        self.weights, self.temper = weights, temper
+    def __init__(self, weights: Weights, hyperparameters: Hyperparameters) -> None:
+        self.weights, self.hyperparameters = weights, hyperparameters
         self.moments = {name: np.zeros((2, *w.shape), w.dtype) for name, w in weights.items()}
-        self._dense = np.zeros_like(weights["embeddings"])
+        self._dense: Weights = {}  # where sparse gradients are added up
 
     def shares(self, count: int) -> list[list[str]]:
         """The weights, dealt into shares that take about as long to update."""
@@ -41,37 +37,33 @@ class Optimiser:
 
     def update(self, names: Sequence[str], gradients: Sequence[Gradients], rate: float) -> None:
         """Step the named weights along the sum of the gradients, which are used up."""
+        share, decay, epsilon = self.hyperparameters
         for name in names:
-            weight = self.weights[name]
-            gradient, *more = (each[name] for each in gradients)
-            if isinstance(gradient, SparseGradient):
-                touched = np.zeros(len(weight), np.int8)
-                for features, dX in (gradient, *more):
-                    add_sparse(features, dX, self._dense, touched)
-                gradient, rows, decay = self._dense, touched.nonzero()[0], 0.0
+            weight, parts = self.weights[name], [each[name] for each in gradients]
+            if isinstance(parts[0], SparseGradient):
+                gradient, rows = self._add_sparse(name, parts)
+                step = Hyperparameters(rate * share, 0.0, epsilon)
             else:
-                for other in more:
-                    gradient += other
-                weight, rows, decay = (
-                    weight.reshape(1, -1),
-                    np.zeros(1, np.intp),
-                    self.temper.weight_decay,
-                )
-            moments = self.moments[name].reshape(2, *weight.shape)
-            step, epsilon = rate * self.temper.rate, self.temper.epsilon
-            _adam(weight, gradient.reshape(weight.shape), moments, rows, step, decay, epsilon)
+                for other in parts[1:]:
+                    parts[0] += other
+                weight, gradient, rows = weight.reshape(1, -1), parts[0].reshape(1, -1), _ONE_ROW
+                step = Hyperparameters(rate * share, decay, epsilon)
+            _adam(weight, gradient, self.moments[name].reshape(2, *weight.shape), rows, step)
+
+    def _add_sparse(self, name: str, parts: list[SparseGradient]) -> tuple[Floats, Ints]:
+        if name not in self._dense:
+            self._dense[name] = np.zeros_like(self.weights[name])
+        touched = np.zeros(len(dense := self._dense[name]), np.int8)
+        for features, dX in parts:
+            add_sparse(features, dX, dense, touched)
+        return dense, touched.nonzero()[0]
 
 
 @kernel
 def _adam(
-    weight: Floats,
-    gradient: Floats,
-    moments: Floats,
-    rows: Ints,
-    rate: float,
-    decay: float,
-    epsilon: float,
+    weight: Floats, gradient: Floats, moments: Floats, rows: Ints, settings: Hyperparameters
 ) -> None:
+    rate, decay, epsilon = settings
     step, keep = np.float32(rate), np.float32(1 - rate * decay)
     for row in rows:
         w, g, mean, square = weight[row], gradient[row], moments[0, row], moments[1, row]

@@ -34,7 +34,7 @@ def parse_files(
     scheduler: str | None = None,
 ) -> None:
     check_options(options, model)
-    if input_format == "text" and model.network.upos:
+    if input_format == "text" and UPOS in model.tagged_columns:
         options = {**options, "tag": True}  # CoNLL-U without UPOS is not valid
     live = is_stream(output)  # or nobody can be waiting
     given: Iterator[Passage | TextPassage] = text_passages(inputs, live)

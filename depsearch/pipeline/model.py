@@ -1,30 +1,30 @@
 """What a model file holds."""
 
 import os
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
-from depsearch.network.blueprint import Blueprint
-from depsearch.network.layer import Weights
 from depsearch.network.network import Network
-from depsearch.options import Options, Sizes, resolve
+from depsearch.pipeline import components
+from depsearch.pipeline.migration import migrate
 from depsearch.runtime import archive
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, writing
+from depsearch.tasks.parse.task import PARSER, Parsing
+from depsearch.tasks.task import Annotator
 
 KIND = "model"
 
 
 @dataclass(frozen=True)
 class Model:
-    network: Network
-    options: Options
-    calibration: list[float]
+    network: Network[Annotator[Any]]
+    options: dict[str, Any]  # of training; like `record`, they play no part in parsing
     record: dict[str, Any]  # the release, the training data and the dev scores
     source: dict[str, Any] = field(default_factory=dict)  # of pretrained vectors, if any
     source_arrays: archive.Arrays = field(default_factory=dict)
+    segmenter: Any = None
+    format: int = archive.VERSION  # of the file that it came from
 
     @staticmethod
     def load(path: PathLike) -> "Model":
@@ -32,20 +32,25 @@ class Model:
 
     @staticmethod
     def from_bytes(data: bytes, name: str = KIND) -> "Model":
-        saved, arrays = archive.unpack(KIND, data, name)
+        contents, version = archive.unpack(KIND, data, name), archive.version_of(KIND, data, name)
         try:
-            parts = saved["blueprint"]
-            blueprint = Blueprint(**parts | {"sizes": Sizes(**parts["sizes"])})
-            return Model(
-                Network(blueprint, full_precision(archive.group(arrays, "weights"))),
-                resolve(saved["options"]),
-                saved["calibration"],
-                saved["record"],
-                saved["source"],
-                archive.group(arrays, "source"),
-            )
+            saved, arrays = migrate(contents, version)
+            network = components.restore(saved["components"], arrays, components.ANNOTATORS)
+            source = saved["source"], archive.group(arrays, "source")
+            return Model(network, saved["options"], saved["record"], *source, format=version)
         except (LookupError, TypeError, ValueError):
             raise archive.altered(name) from None
+
+    @property
+    def parsing(self) -> Parsing:
+        parsing = self.network.tasks[PARSER]
+        assert isinstance(parsing, Parsing)
+        return parsing
+
+    @property
+    def tagged_columns(self) -> list[int]:
+        """The columns that `--tag` can fill."""
+        return sorted(c for task in self.network.tasks.values() for c in task.tagged_columns)
 
     def with_encoder_at(self, encoder: str | None) -> "Model":
         if not encoder:
@@ -56,29 +61,16 @@ class Model:
 
     def to_bytes(self) -> bytes:
         description = {
-            "blueprint": asdict(self.network.blueprint),
+            "components": components.describe(self.network),
             "options": self.options,
-            "calibration": self.calibration,
             "record": self.record,
             "source": self.source,
         }
-        arrays = {"weights": half_precision(self.network.weights), "source": self.source_arrays}
-        return archive.pack(KIND, description, archive.grouped(arrays))
+        arrays = components.half_precision(self.network.weights)
+        return archive.pack(
+            KIND, description, arrays | archive.grouped({"source": self.source_arrays})
+        )
 
     def save(self, path: PathLike) -> None:
         with writing(path) as stream:
             stream.write(self.to_bytes())
-
-
-def is_storable(weights: Weights) -> bool:
-    """Whether every weight is finite, and will still be in half precision."""
-    largest = np.finfo(np.float16).max
-    return all(np.abs(weight).max(initial=0) <= largest for weight in weights.values())
-
-
-def half_precision(weights: Weights) -> Weights:
-    return {name: weight.astype(np.float16) for name, weight in weights.items()}
-
-
-def full_precision(weights: Weights) -> Weights:
-    return {name: weight.astype(np.float32) for name, weight in weights.items()}

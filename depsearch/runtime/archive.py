@@ -20,7 +20,7 @@ from depsearch.runtime.files import PathLike, reading
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 
-VERSION = 1
+VERSION = 2
 
 _OPENING = b'{"__metadata__":{"depsearch":"'
 _STAMP_AT = 8 + len(_OPENING)  # safetensors begins with its header's length
@@ -68,6 +68,10 @@ def unpack(kind: str, data: bytes, name: str) -> tuple[dict[str, Any], Arrays]:
         return json.loads(arrays.pop("description").tobytes()), arrays
     except (safetensors.SafetensorError, KeyError, ValueError):
         raise altered(name) from None
+
+
+def version_of(kind: str, data: bytes, name: str) -> int:
+    return int(_stamp(kind, data[:_HEAD], name)[2])
 
 
 def altered(name: str) -> DepsearchError:

@@ -1,1 +1,1 @@
-"""Greedy search, beam search and roll-outs, each written once for any transition system."""
+"""Greedy search, beam search and roll-outs, each written once for any problem."""

@@ -1,185 +1,175 @@
 """Beam search.
 
-A move's score is its log-probability, and a derivation's the sum. Whole derivations then share
-one distribution, so those that SWAP makes longer compete fairly; a finished one just waits.
+An action's score is its log-probability, and a derivation's the sum. Whole derivations then share
+one distribution, so those of different lengths compete fairly; a finished one just waits.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.network.scorer import Scorer, score
 from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.runtime.jit import helper, inline, kernel
-from depsearch.search.policy import log_partition, make
-from depsearch.tasks.parse.systems.configuration import NONE, allocate, copy, is_final, start
-from depsearch.tasks.parse.systems.gold import MOVES, Gold
-from depsearch.tasks.parse.systems.system import (
-    MOVES_PER_WORD,
-    System,
-    begin,
-    first,
-    has,
-    is_forced,
-    optimal_moves,
+from depsearch.search.policy import Policy, log_partition, weigh
+from depsearch.search.problem import (
+    NO_ACTION,
+    Problem,
+    Reference,
+    allocate,
+    ask_oracle,
+    longest_derivation,
+    take,
 )
 
-WAIT = MOVES  # the move of a finished hypothesis
+EMPTY = -1
+# What a reference does in the search: allow only its own actions, or say which are correct.
+STEER, DYNAMIC, STATIC = range(3)
 
 
 class Beam(NamedTuple):
     """Hypotheses, best first. A last, spare place keeps the best correct one if it falls off."""
 
-    configurations: Ints  # [2, places, size], of even and odd steps
+    states: Ints  # [2, places, size], of even and odd steps
     scores: Floats  # [steps, places]
-    parents: Ints  # [steps, places]; NONE in an empty place
-    moves: Ints  # [steps, places]
+    parents: Ints  # [steps, places], or EMPTY
+    actions: Ints  # [steps, places]; NO_ACTION for a finished hypothesis
     correct: Bools  # [steps, places]
-    allowed: Ints  # [places]: the moves to try next
-    right: Ints  # [places]: the moves after which the hypothesis is still correct
-    path: Ints  # [steps]: the moves of the hypothesis last traced
+    path: Ints  # [steps]: the actions of the hypothesis last traced
+    spare: int
 
     @staticmethod
-    def allocate(width: int, longest: int) -> "Beam":
-        shape = steps, places = MOVES_PER_WORD * longest + 1, width + 1
+    def allocate(problem: Problem, width: int) -> "Beam":
+        shape = steps, places = longest_derivation(problem) + 1, width + 1
         return Beam(
-            allocate(longest, 2, places),
+            allocate(problem, 2, places),
             np.empty(shape, np.float64),
             np.empty(shape, np.int16),
-            np.empty(shape, np.int8),
+            np.empty(shape, np.int32),
             np.empty(shape, np.bool_),
-            np.full(places, -1, np.int32),
-            np.zeros(places, np.int32),
-            np.empty(steps, np.int8),
+            np.empty(steps, np.int32),
+            width,
         )
 
 
-def beam_search(
-    system: System, scorer: Scorer, starts: Ints, width: int, known: Ints | None = None
-) -> Ints:
-    """The head of each word of a batch. The oracle steers the search towards `known` heads."""
-    heads, longest = np.empty(starts[-1], np.int32), int(starts[1])
-    gold = None if known is None else Gold.allocate(longest)
-    beam = Beam.allocate(width, longest)
-    _search(system, scorer, starts, beam, allocate(longest), gold, known, heads)
-    return heads
+class Hypothesis(NamedTuple):
+    score: float
+    parent: int
+    action: int
+    correct: bool
+
+
+def beam_search(policy: Policy, width: int, steering: Reference | None = None) -> Ints:
+    """The output for each word of a batch. Only the cheapest actions of `steering` are tried."""
+    problem = policy.problem
+    output = np.zeros(problem.starts[-1], np.int32)
+    _search(policy, steering, Beam.allocate(problem, width), allocate(problem), output)
+    return output
 
 
 @kernel
 def _search(
-    system: System, scorer: Scorer, starts: Ints, beam: Beam, c: Ints,
-    gold: Gold | None, known: Ints | None, heads: Ints,
-) -> None:  # fmt: skip
-    for i in range(len(starts) - 1):
-        start(c, starts[i], starts[i + 1] - starts[i])
-        if gold is not None and known is not None:
-            begin(system, c, gold, known, starts[i], starts[i + 1] - starts[i])
-        reset(beam, c)
+    policy: Policy, steering: Reference | None, beam: Beam, state: Ints, output: Ints
+) -> None:
+    problem = policy.problem
+    for i in range(len(problem.starts) - 1):
+        problem.start(state, i)
+        if steering is not None:
+            steering.begin(i)
+        reset(problem, beam, state)
         t = 0
         # Scores only fall, so nothing can overtake a leader that has finished.
-        while not is_final(beam.configurations[t % 2, 0]):
-            if gold is not None:
-                for place in range(len(beam.allowed)):
-                    if is_open(beam, t, place):
-                        hypothesis = beam.configurations[t % 2, place]
-                        beam.allowed[place] = optimal_moves(system, hypothesis, gold)
-            advance(system, scorer, beam, t)
+        while not problem.is_final(beam.states[t % 2, 0]):
+            advance(policy, steering, STEER, beam, t)
             t += 1
         trace(beam, t, 0)
         for step in range(t):
-            if beam.path[step] != WAIT:
-                make(system, c, beam.path[step], heads)
-
-
-@inline
-def is_open(beam: Beam, t: int, place: int) -> bool:
-    """Whether a place holds a hypothesis that has moves left."""
-    return beam.parents[t, place] != NONE and not is_final(beam.configurations[t % 2, place])
+            if beam.path[step] != NO_ACTION:
+                take(problem, state, beam.path[step], output)
 
 
 @helper
-def reset(beam: Beam, c: Ints) -> None:
+def reset(problem: Problem, beam: Beam, state: Ints) -> None:
     _clear(beam, 0)
-    copy(c, beam.configurations[0, 0])
-    _put(beam, 0, 0, 0.0, 0, WAIT, True)
+    problem.copy_state(state, beam.states[0, 0])
+    _put(beam, 0, 0, Hypothesis(0.0, 0, NO_ACTION, True))
 
 
 @helper
-def advance(system: System, scorer: Scorer, beam: Beam, t: int) -> None:
+def advance(policy: Policy, reference: Reference | None, role: int, beam: Beam, t: int) -> None:
     """Fill step t + 1 with the best successors of step t."""
-    spare = len(beam.allowed) - 1
+    problem, costs = policy.problem, policy.costs
     _clear(beam, t + 1)
-    for place in range(spare + 1):
-        if beam.parents[t, place] == NONE:
+    for place in range(beam.spare + 1):
+        if beam.parents[t, place] == EMPTY:
             continue
-        c, total = beam.configurations[t % 2, place], beam.scores[t, place]
-        if is_final(c):
-            _offer(beam, t + 1, total, place, WAIT, beam.correct[t, place])
+        state, total = beam.states[t % 2, place], beam.scores[t, place]
+        correct = role != STEER and beam.correct[t, place]
+        if problem.is_final(state):
+            _offer(beam, t + 1, Hypothesis(total, place, NO_ACTION, correct))
             continue
-        legal, right = system.legal(c), beam.right[place] if beam.correct[t, place] else 0
-        if is_forced(legal):
-            _offer(beam, t + 1, total, place, first(legal), right != 0)
-            continue
-        scores = score(system, scorer, c)
-        total -= log_partition(scores, legal)
-        for move in range(MOVES):
-            if has(legal & beam.allowed[place], move):
-                _offer(beam, t + 1, total + scores[move], place, move, has(right, move))
-    if best_correct(beam, t + 1) != spare:
-        beam.parents[t + 1, spare] = NONE
-    for place in range(spare + 1):
-        if beam.parents[t + 1, place] != NONE:
-            c = beam.configurations[(t + 1) % 2, place]
-            copy(beam.configurations[t % 2, beam.parents[t + 1, place]], c)
-            if beam.moves[t + 1, place] != WAIT:
-                system.apply(c, beam.moves[t + 1, place])
+        count = weigh(policy, state)
+        if reference is not None:  # noqa: SIM102 (numba must see the test alone to drop it)
+            if correct or role == STEER:
+                ask_oracle(reference, state, policy.actions[:count], costs[:count], role == STATIC)
+        total -= log_partition(policy.scores[:count]) if count > 1 else 0.0
+        for k in range(count):
+            if role != STEER or costs[k] == 0:
+                ok, action = correct and costs[k] == 0, np.int64(policy.actions[k])
+                _offer(beam, t + 1, Hypothesis(total + policy.scores[k], place, action, ok))
+    if best_correct(beam, t + 1) != beam.spare:
+        beam.parents[t + 1, beam.spare] = EMPTY
+    for place in range(beam.spare + 1):
+        if beam.parents[t + 1, place] != EMPTY:
+            state = beam.states[(t + 1) % 2, place]
+            problem.copy_state(beam.states[t % 2, beam.parents[t + 1, place]], state)
+            if beam.actions[t + 1, place] != NO_ACTION:
+                problem.apply(state, beam.actions[t + 1, place])
 
 
 @helper
 def best_correct(beam: Beam, t: int) -> int:
-    for place in range(len(beam.allowed)):
-        if beam.parents[t, place] != NONE and beam.correct[t, place]:
+    for place in range(beam.spare + 1):
+        if beam.parents[t, place] != EMPTY and beam.correct[t, place]:
             return place
-    return NONE
+    return EMPTY
 
 
 @helper
 def trace(beam: Beam, t: int, place: int) -> None:
-    """Put the t moves that led to a hypothesis in `beam.path`."""
+    """Put the t actions that led to a hypothesis in `beam.path`."""
     for step in range(t, 0, -1):
-        beam.path[step - 1] = beam.moves[step, place]
+        beam.path[step - 1] = beam.actions[step, place]
         place = beam.parents[step, place]
 
 
 @inline
 def _clear(beam: Beam, t: int) -> None:
-    for place in range(len(beam.allowed)):
-        beam.parents[t, place] = NONE
+    for place in range(beam.spare + 1):
+        beam.parents[t, place] = EMPTY
 
 
 @inline
-def _put(beam: Beam, t: int, place: int, total: float, parent: int, move: int, ok: bool) -> None:
-    beam.scores[t, place], beam.parents[t, place] = total, parent
-    beam.moves[t, place], beam.correct[t, place] = move, ok
+def _put(beam: Beam, t: int, place: int, new: Hypothesis) -> None:
+    beam.scores[t, place], beam.parents[t, place] = new.score, new.parent
+    beam.actions[t, place], beam.correct[t, place] = new.action, new.correct
 
 
 @inline
-def _beats(beam: Beam, t: int, total: float, place: int) -> bool:
-    return bool(beam.parents[t, place] == NONE or total > beam.scores[t, place])
+def _beats(beam: Beam, t: int, new: Hypothesis, place: int) -> bool:
+    return bool(beam.parents[t, place] == EMPTY or new.score > beam.scores[t, place])
 
 
-@helper
-def _offer(beam: Beam, t: int, total: float, parent: int, move: int, ok: bool) -> None:
+@inline
+def _offer(beam: Beam, t: int, new: Hypothesis) -> None:
     """Insert a candidate in its rank. What has fallen off the beam never comes back to it."""
-    place = spare = len(beam.allowed) - 1
-    if ok and _beats(beam, t, total, spare):
-        _put(beam, t, spare, total, parent, move, ok)
-    if parent == spare:
-        return
-    while place > 0 and _beats(beam, t, total, place - 1):
+    place = spare = beam.spare
+    if new.correct and _beats(beam, t, new, spare):
+        _put(beam, t, spare, new)
+    while place > 0 and new.parent != spare and _beats(beam, t, new, place - 1):
         place -= 1
         if place + 1 < spare:
-            worse = beam.scores[t, place], beam.parents[t, place], beam.moves[t, place]
-            _put(beam, t, place + 1, worse[0], worse[1], worse[2], beam.correct[t, place])
+            parent, action = beam.parents[t, place], beam.actions[t, place]
+            worse = Hypothesis(beam.scores[t, place], parent, action, beam.correct[t, place])
+            _put(beam, t, place + 1, worse)
     if place < spare:
-        _put(beam, t, place, total, parent, move, ok)
+        _put(beam, t, place, new)

@@ -1,25 +1,24 @@
-"""Greedy parsing: the best legal move, every time."""
+"""Greedy search: the best legal action, every time."""
 
 import numpy as np
 
-from depsearch.network.scorer import Scorer
 from depsearch.runtime.arrays import Ints
 from depsearch.runtime.jit import kernel
-from depsearch.search.policy import greedy_move, make
-from depsearch.tasks.parse.systems.configuration import allocate, is_final, start
-from depsearch.tasks.parse.systems.system import System
+from depsearch.search.policy import Policy, greedy_action
+from depsearch.search.problem import allocate, take
 
 
-def greedy_search(system: System, scorer: Scorer, starts: Ints) -> Ints:
-    """The head of each word of a batch."""
-    heads = np.empty(starts[-1], np.int32)
-    _search(system, scorer, starts, allocate(starts[1]), heads)
-    return heads
+def greedy_search(policy: Policy) -> Ints:
+    """The output for each word of a batch."""
+    output = np.zeros(policy.problem.starts[-1], np.int32)
+    _search(policy, allocate(policy.problem), output)
+    return output
 
 
 @kernel
-def _search(system: System, scorer: Scorer, starts: Ints, c: Ints, heads: Ints) -> None:
-    for i in range(len(starts) - 1):
-        start(c, starts[i], starts[i + 1] - starts[i])
-        while not is_final(c):
-            make(system, c, greedy_move(system, scorer, c), heads)
+def _search(policy: Policy, state: Ints, output: Ints) -> None:
+    problem = policy.problem
+    for i in range(len(problem.starts) - 1):
+        problem.start(state, i)
+        while not problem.is_final(state):
+            take(problem, state, greedy_action(policy, state), output)

@@ -1,8 +1,7 @@
 """`depsearch analyze`: parse gold trees afresh, and describe the errors."""
 
 from collections.abc import Iterator
-from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain, tee
 from typing import Any
 
@@ -12,26 +11,33 @@ from depsearch.evaluation.alignment import align, in_step
 from depsearch.evaluation.breakdown import by_quarter
 from depsearch.evaluation.scores import percent, scores_of
 from depsearch.options import MAX_TRAINING_WORDS
+from depsearch.pipeline import annotation
 from depsearch.pipeline.parser import Parser
 from depsearch.runtime.files import PathLike
 from depsearch.runtime.threads import lazy_map, one_blas_thread, thread_count
 from depsearch.studies.propagation import count_errors
+from depsearch.tasks.parse.problem import GoldTrees
+from depsearch.tasks.parse.task import PARSER
 from depsearch.treebank import Sentence, blocks, heads_of
 
 
 def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[str, Any]:
     counts: list[tuple[int, int]] = []
+    network, parsing = parser.network, parser.model.parsing
 
     def study(block: list[Sentence]) -> list[Sentence]:
-        heads = np.array([head for sentence in block for head in heads_of(sentence)], np.int32)
-        sentences, _ = parser.batch_of(block)
-        for batch, words in sentences.by_length():
-            _, scorer = parser.network.read(batch)
-            counts.append(count_errors(parser.system, scorer, batch.starts, heads[words]))
-        parsed = list(map(copy, block))
-        for sentence in parsed:
-            sentence.words = list(map(list.copy, sentence.words))
-        parser.fill(parsed, sentences, {})
+        parsed = [
+            replace(sentence, words=list(map(list.copy, sentence.words))) for sentence in block
+        ]
+        batch, _ = annotation.batch_of(parsed, parser.vocabulary, parser.source)
+        for reading in annotation.readings(network, parsed, batch):
+            heads = np.array(
+                [head for each in reading.sentences for head in heads_of(each)], np.int32
+            )
+            policy = parsing.policy(network.heads(PARSER), reading.states, reading.batch)
+            trees = GoldTrees.of(parsing.transitions, reading.batch.starts, heads)
+            counts.append(count_errors(policy, trees))
+            annotation.annotate(network, reading, {})
         return parsed
 
     def gold_trees() -> Iterator[Sentence]:
@@ -44,7 +50,8 @@ def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[
         parsed = lazy_map(study, blocks(to_parse, parser.block_size), thread_count(threads))
         (words,) = align(reference, [chain.from_iterable(parsed)])
     errors, propagated = map(sum, zip(*counts, strict=True))
-    return asdict(scores_of(words)) | {
+    scores = asdict(scores_of(words))
+    return {key: scores[key] for key in ("uas", "las", "clas", "words", "sentences")} | {
         "errors": errors,
         "propagated": propagated,
         "propagated_share": percent(propagated, errors),

@@ -1,48 +1,82 @@
-"""Sampling bias: how unlike the configurations of training are to those of parsing."""
+"""Sampling bias: how unlike the configurations of training are to those of parsing.
+
+A configuration's signature is the UPOS of its last three focus words.
+"""
+
+import threading
+from collections import Counter
+from typing import Any
 
 import numpy as np
 
-from depsearch.learning.learner import signature_tags
-from depsearch.learning.lesson import Tally, count_signature
+from depsearch.learning.learner import Learner
 from depsearch.network.batches import Batch
+from depsearch.network.features import SLOTS
 from depsearch.network.network import Network
-from depsearch.network.scorer import Scorer
+from depsearch.network.scorer import Examples
 from depsearch.runtime.arrays import Ints
 from depsearch.runtime.jit import kernel
-from depsearch.search.policy import greedy_move
-from depsearch.tasks.parse.systems import System
-from depsearch.tasks.parse.systems.configuration import allocate, is_final, start
-from depsearch.tasks.parse.systems.system import is_forced
+from depsearch.search.episode import add_example
+from depsearch.search.policy import Policy, best, weigh
+from depsearch.search.problem import allocate
+from depsearch.tasks.parse.task import PARSER
+from depsearch.tasks.task import Minibatch
+from depsearch.treebank import UPOS
+
+Signatures = Counter[tuple[int, ...]]
 
 
-def parsing_signatures(network: Network, system: System, sentences: Batch) -> Ints:
-    """Counts of the configurations in which greedy parsing has a choice."""
-    signatures = Tally.empty().signatures
+def observe(learner: Learner) -> Signatures:
+    """Counts that grow as the method learns, after its warm start."""
+    counts, lock = Signatures(), threading.Lock()
+
+    def observer(minibatch: Minibatch, examples: Examples) -> None:
+        if learner.method and learner.method.epoch >= learner.method.warm_epochs:
+            with lock:
+                features = learner.corpus.sentences.features[minibatch.words]
+                counts.update(_signatures(examples, features))
+
+    learner.observer = observer
+    return counts
+
+
+def parsing_signatures(network: Network[Any], sentences: Batch) -> Signatures:
+    """Of the configurations in which greedy parsing has a choice."""
+    counts = Signatures()
     for batch, _ in sentences.by_length():
-        tags, c = signature_tags(network.members[0], batch.features), allocate(batch.lengths[0])
-        _count(system, network.read(batch)[1], batch.starts, tags, c, signatures)
-    return signatures
+        policy = network.tasks[PARSER].policy(network.heads(PARSER), network.encode(batch), batch)
+        steps = policy.problem.steps_per_word * len(batch.features)
+        examples = Examples.allocate(policy.scorer, steps, steps * policy.problem.most_actions)
+        _parse(policy, allocate(policy.problem), examples)
+        counts.update(_signatures(examples, batch.features))
+    return counts
 
 
-def divergence(parsing: Ints, training: Ints) -> float:
+def divergence(parsing: Signatures, training: Signatures) -> float:
     """KL(parsing ‖ training) in nats.
 
     Training's distribution is smoothed by a fixed share, not a fixed count, so that a method is
     not favoured for merely visiting more configurations.
     """
-    met = parsing > 0
-    if not met.any():
+    if not parsing:
         return 0.0
-    p = parsing[met] / parsing.sum()
-    q = 0.99 * training[met] / max(1, training.sum()) + 0.01 / met.sum()
+    p = np.array(list(parsing.values())) / parsing.total()
+    seen = np.array([training[signature] for signature in parsing])
+    q = 0.99 * seen / max(1, training.total()) + 0.01 / len(parsing)
     return float(np.sum(p * np.log(p / q)))
 
 
+def _signatures(examples: Examples, features: Ints) -> list[tuple[int, ...]]:
+    tags = np.concatenate([[-2, -1], features[:, SLOTS[UPOS].start]])  # after the special rows
+    return list(map(tuple, tags[examples.rows[examples.starts[: examples.size[0]], 1:]].tolist()))
+
+
 @kernel
-def _count(system: System, scorer: Scorer, starts: Ints, tags: Ints, c: Ints, counts: Ints) -> None:
-    for i in range(len(starts) - 1):
-        start(c, starts[i], starts[i + 1] - starts[i])
-        while not is_final(c):
-            if not is_forced(system.legal(c)):
-                count_signature(system, c, tags, counts)
-            system.apply(c, greedy_move(system, scorer, c))
+def _parse(policy: Policy, state: Ints, examples: Examples) -> None:
+    problem = policy.problem
+    for i in range(len(problem.starts) - 1):
+        problem.start(state, i)
+        while not problem.is_final(state):
+            if (count := weigh(policy, state)) > 1:
+                add_example(policy, state, count, examples)
+            problem.apply(state, policy.actions[best(policy.scores[:count])])

@@ -11,11 +11,14 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from depsearch import __version__
+from depsearch.learning.run import Run
+from depsearch.learning.setup import code_fingerprint
 from depsearch.options import MAX_TRAINING_WORDS, Options, resolve
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, is_stream, reading, writing
 from depsearch.runtime.threads import follow_parent, one_blas_thread, thread_count
+from depsearch.studies.analysis import analyze
+from depsearch.studies.bias import divergence, observe, parsing_signatures
 from depsearch.treebank import read
 from depsearch.treebank.folder import training_files
 
@@ -44,7 +47,9 @@ def run_grid(
     if len(dev_files) != 1:
         raise DepsearchError("a comparison needs one dev file to score on; name it with --dev")
     grid = {
-        (name, system, seed): resolve({**variant, "system": system, "seed": seed})
+        (name, system, seed): resolve(
+            {"parser_only": True, **variant, "system": system, "seed": seed}
+        )
         for system in systems
         for name, variant in variants.items()
         for seed in range(1, seeds + 1)
@@ -54,11 +59,12 @@ def run_grid(
     # A result is filed under all that it hangs on, so a stale one is never picked up.
     vectors = sorted({options["vectors"] for options in grid.values() if "vectors" in options})
     digests = {path: _digest(path) for path in [*train_files, *dev_files, *vectors]}
-    data = [__version__, *(digests[path] for path in [*train_files, *dev_files])]
+    data = [digests[path] for path in [*train_files, *dev_files]]
     paths = {}
     for key, options in grid.items():
         identity = json.dumps(
-            [data, options, digests.get(options.get("vectors", ""))], sort_keys=True
+            [data, options, code_fingerprint(options), digests.get(options.get("vectors", ""))],
+            sort_keys=True,
         )
         paths[key] = Path(
             folder, "runs", hashlib.sha256(identity.encode()).hexdigest()[:20] + ".json"
@@ -107,21 +113,19 @@ def _digest(path: PathLike) -> str:
 
 
 def _run(train_files: Sequence[PathLike], dev: PathLike, options: Options) -> dict[str, Any]:
-    from depsearch.learning.run import Run
-    from depsearch.studies.analysis import analyze
-    from depsearch.studies.bias import divergence, parsing_signatures
-
     run = Run(train_files, [dev], options, threads=1)
+    if not run.setup.dev:
+        raise DepsearchError(f"{dev}: all its sentences are trained on too, so it cannot compare")
+    learned = observe(run.learner)
     parser = run.finish()
-    assert run.dev
     with one_blas_thread():
-        met = parsing_signatures(parser.network, parser.system, run.dev.corpus.sentences)
+        met = parsing_signatures(parser.network, run.setup.dev.sentences)
     history = run.progress.history
     return analyze(parser, dev, threads=1) | {
-        "options": run.options,
+        "options": run.setup.options,
         "epoch": run.progress.best_epoch,
         "seconds": sum(epoch.seconds for epoch in history),
-        "kl": divergence(met, run.progress.signatures),
+        "kl": divergence(met, learned),
         "coverage": 100 * history[-1].coverage,
         "history": [asdict(epoch) for epoch in history],
     }

@@ -6,24 +6,19 @@ go on: the later errors that vanish had been propagated from it. Then correct th
 
 import numpy as np
 
-from depsearch.network.scorer import Scorer, score
 from depsearch.runtime.arrays import Ints
 from depsearch.runtime.jit import kernel
-from depsearch.search.policy import best
-from depsearch.tasks.parse.systems import System
-from depsearch.tasks.parse.systems.configuration import allocate, is_final
-from depsearch.tasks.parse.systems.gold import Gold
-from depsearch.tasks.parse.systems.system import MOVES_PER_WORD, begin, has, optimal_moves
+from depsearch.search.policy import Policy, best, best_free, weigh
+from depsearch.search.problem import Reference, allocate, ask_oracle, longest_derivation
 
 
-def count_errors(system: System, scorer: Scorer, starts: Ints, heads: Ints) -> tuple[int, int]:
-    """The decision errors in a batch with the given gold heads, and how many were propagated."""
-    longest = int(starts[1])
-    c, gold = allocate(longest), Gold.allocate(longest)
-    found = np.empty((MOVES_PER_WORD * longest, 3), np.int32)
+def count_errors(policy: Policy, reference: Reference) -> tuple[int, int]:
+    """The decision errors in a batch, and how many of them were propagated."""
+    starts, state = policy.problem.starts, allocate(policy.problem)
+    found = np.empty((longest_derivation(policy.problem), 3), np.int32)
 
     def errors_after(i: int, corrections: int) -> list[tuple[int, ...]]:
-        count = _find_errors(system, scorer, starts, heads, i, corrections, c, gold, found)
+        count = _find_errors(policy, reference, state, i, corrections, found)
         return list(map(tuple, found[:count].tolist()))
 
     total = propagated = 0
@@ -41,21 +36,27 @@ def count_errors(system: System, scorer: Scorer, starts: Ints, heads: Ints) -> t
 
 @kernel
 def _find_errors(
-    system: System, scorer: Scorer, starts: Ints, heads: Ints, i: int, corrections: int,
-    c: Ints, gold: Gold, found: Ints,
-) -> int:  # fmt: skip
+    policy: Policy, reference: Reference, state: Ints, i: int, corrections: int, found: Ints
+) -> int:
     """Parse with the first errors corrected. A later one is noted as two words and a move."""
-    begin(system, c, gold, heads, starts[i], starts[i + 1] - starts[i])
-    count = -corrections
-    while not is_final(c):
-        scores, optimal = score(system, scorer, c), optimal_moves(system, c, gold)
-        move = best(scores, system.legal(c))
-        if not has(optimal, move):
-            if count < 0:
-                move = best(scores, optimal)
+    problem, errors = policy.problem, -corrections
+    problem.start(state, i)
+    reference.begin(i)
+    while not problem.is_final(state):
+        count = weigh(policy, state)
+        actions, scores, costs = policy.actions[:count], policy.scores[:count], policy.costs[:count]
+        ask_oracle(reference, state, actions, costs, False)
+        choice = best(scores)
+        if costs[choice] > 0:
+            if errors < 0:
+                choice = best_free(scores, costs)
             else:
-                _, found[count, 0], found[count, 1], _ = system.focus(c)
-                found[count, 2] = move
-            count += 1
-        system.apply(c, move)
-    return max(count, 0)
+                rows, _ = problem.features(state, actions[choice])
+                found[errors, 0], found[errors, 1], found[errors, 2] = (
+                    rows[1],
+                    rows[2],
+                    actions[choice],
+                )
+            errors += 1
+        problem.apply(state, actions[choice])
+    return max(errors, 0)

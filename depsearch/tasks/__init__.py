@@ -1,1 +1,1 @@
-"""A folder a task, each with its examples, head, decoding and loss."""
+"""A folder a task, each with its targets, head, decoding and loss."""

@@ -1,6 +1,6 @@
 """Beam training with a dynamic oracle, after Aufrant, Wisniewski and Yvon.
 
-A hypothesis is correct while every move since the start point was a cheapest one. When none is
+A hypothesis is correct while every action since the start point was a cheapest one. When none is
 left in the beam, or the winner is not correct, the best hypothesis is pushed down and the best
 correct one up.
 """
@@ -9,27 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.learning.imitation import dagger_plan, static_plan
-from depsearch.learning.lesson import (
-    COVERED,
-    LOSS,
-    Lesson,
-    begin_sentence,
-    replay,
-    right_moves,
-)
-from depsearch.learning.methods.base import Context, Method
-from depsearch.options import CHOICES
+from depsearch.learning import imitation
+from depsearch.learning.losses import Log
+from depsearch.learning.methods.base import Method
+from depsearch.network.scorer import Examples
+from depsearch.options.table import Restart, Update
 from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.runtime.jit import helper, kernel
-from depsearch.search.beam import Beam, advance, best_correct, is_open, reset, trace
-from depsearch.tasks.parse.systems import System
-from depsearch.tasks.parse.systems.configuration import NEXT, NONE, allocate, copy, is_final
-
-EARLY, MAX_VIOLATION, LATEST = range(len(CHOICES["update"]))
-NO_RESTART, FROM_CORRECT, FROM_BEST = range(len(CHOICES["restart"]))
+from depsearch.search.beam import DYNAMIC, STATIC, Beam, advance, best_correct, reset, trace
+from depsearch.search.episode import Episode, replay
+from depsearch.search.policy import Policy
+from depsearch.search.problem import Reference, allocate
 
 LOOKAHEAD = 200  # steps past the first error; keeps restarts from taking quadratic time
+NO_ERROR = -1
 
 
 class Rules(NamedTuple):
@@ -38,82 +31,85 @@ class Rules(NamedTuple):
     static: bool
 
 
+class Search(NamedTuple):
+    policy: Policy
+    reference: Reference
+    beam: Beam
+    leads: Floats  # at each step, of the best hypothesis over the best correct one
+    lost: Bools  # at each step, whether the beam holds no correct one
+
+
 class GlobalTraining(Method):
     warm_share = 0.5
 
-    def explore(self, lesson: Lesson, context: Context) -> None:
-        options, longest = self.options, int(lesson.starts[1])
-        rules = Rules(
-            CHOICES["update"].index(options["update"]),
-            CHOICES["restart"].index(options["restart"]),
-            options["oracle"] == "static",
-        )
-        beam = Beam.allocate(options["beam"], longest)
+    def explore(self, episode: Episode) -> None:
+        options, problem = self.options, episode.policy.problem
+        update, restart = Update.named(options["update"]), Restart.named(options["restart"])
+        rules = Rules(int(update), int(restart), options["oracle"] == "static")
+        beam = Beam.allocate(problem, options["beam"])
         leads, lost = np.empty(len(beam.path)), np.empty(len(beam.path), np.bool_)
-        _train(self.system, lesson, rules, beam, leads, lost, allocate(longest, 2))
+        search = Search(episode.policy, episode.reference, beam, leads, lost)
+        examples = episode.examples(derivations=2)
+        loss, covered = _train(search, rules, allocate(problem, 3), examples, episode.output)
+        episode.learn(examples)
+        episode.tally.update({"loss": loss, "covered": 0 if options["local_term"] else covered})
         if options["local_term"]:
-            lesson.tally.totals[COVERED] = 0  # the local term covers it all
-            self.imitate(static_plan() if rules.static else dagger_plan(), lesson, context)
+            imitation.imitate(
+                episode, imitation.STATIC if rules.static else imitation.DAGGER, Log()
+            )
 
 
 @helper
 def update_step(rule: int, leads: Floats, lost: Bools, last: int) -> int:
-    """The step to update at, or NONE if there was no error.
-
-    At step t, the best hypothesis is `leads[t]` ahead of the best correct one, and `lost[t]` says
-    that the beam holds no correct one.
-    """
-    chosen = NONE
+    """The step to update at."""
+    chosen = NO_ERROR
     for t in range(1, last + 1):
         if (lost[t] and leads[t] >= 0) or (t == last and leads[t] > 0):
-            if rule == EARLY:
+            if rule == Update.EARLY:
                 return t
-            if rule == LATEST or chosen == NONE or leads[t] > leads[chosen]:
+            if rule == Update.LATEST or chosen == NO_ERROR or leads[t] > leads[chosen]:
                 chosen = t
     return chosen
 
 
 @helper
-def _search(
-    system: System, lesson: Lesson, rule: int, static: bool, beam: Beam, leads: Floats, lost: Bools
-) -> int:
-    """Search on from `lesson.c`, as far as the rule needs, and return the number of steps."""
-    reset(beam, lesson.c)
-    t = since_error = 0
-    while is_open(beam, t, 0) and since_error < (1 if rule == EARLY else LOOKAHEAD):
-        for place in range(len(beam.right)):
-            if is_open(beam, t, place) and beam.correct[t, place]:
-                hypothesis = beam.configurations[t % 2, place]
-                beam.right[place] = right_moves(system, hypothesis, lesson.gold, static)
-        advance(system, lesson.scorer, beam, t)
+def _search(search: Search, state: Ints, rule: int, role: int) -> int:
+    """Search on from a state, as far as the rule needs, and return the number of steps."""
+    policy, reference, beam, leads, lost = search
+    reset(policy.problem, beam, state)
+    t, patience = 0, 1 if rule == Update.EARLY else LOOKAHEAD
+    while patience and not policy.problem.is_final(beam.states[t % 2, 0]):
+        advance(policy, reference, role, beam, t)
         t += 1
         place = best_correct(beam, t)
-        leads[t] = beam.scores[t, 0] - beam.scores[t, place]
-        lost[t] = place == len(beam.right) - 1
-        since_error += int(lost[t])
+        leads[t], lost[t] = beam.scores[t, 0] - beam.scores[t, place], place == beam.spare
+        patience -= int(lost[t])
     return t
 
 
 @kernel
 def _train(
-    system: System, lesson: Lesson, rules: Rules, beam: Beam, leads: Floats, lost: Bools, ends: Ints
-) -> None:
-    c, totals = lesson.c, lesson.tally.totals
-    for i in range(len(lesson.starts) - 1):
-        static = begin_sentence(system, lesson, i) and rules.static
-        covered = lesson.starts[i + 1] - lesson.starts[i]
-        while not is_final(c):
-            last = _search(system, lesson, rules.update, static, beam, leads, lost)
-            t = update_step(rules.update, leads, lost, last)
-            if t == NONE:
+    search: Search, rules: Rules, states: Ints, examples: Examples, output: Ints
+) -> tuple[float, int]:
+    """The loss, and the number of words that were read before their sentence was left."""
+    policy, beam, state, ends = search.policy, search.beam, states[0], states[1:]
+    problem, loss, covered = policy.problem, 0.0, 0
+    for i in range(len(problem.starts) - 1):
+        problem.start(state, i)
+        role = STATIC if search.reference.begin(i) and rules.static else DYNAMIC
+        read = problem.starts[i + 1] - problem.starts[i]
+        while not problem.is_final(state):
+            last = _search(search, state, rules.update, role)
+            if (t := update_step(rules.update, search.leads, search.lost, last)) == NO_ERROR:
                 break
-            totals[LOSS] += leads[t]
+            loss += search.leads[t]
             for k, place, weight in ((0, 0, 1.0), (1, best_correct(beam, t), -1.0)):
                 trace(beam, t, place)
-                copy(c, ends[k])
-                replay(system, lesson, ends[k], beam.path[:t], weight)
-            if rules.restart == NO_RESTART:
-                covered = ends[1, NEXT] - 1
+                problem.copy_state(state, ends[k])
+                replay(policy, ends[k], beam.path[:t], weight, examples, output)
+            if rules.restart == Restart.NONE:
+                read = problem.progress(ends[1])
                 break
-            copy(ends[int(rules.restart == FROM_CORRECT)], c)
-        totals[COVERED] += covered
+            problem.copy_state(ends[int(rules.restart == Restart.ORACLE)], state)
+        covered += read
+    return loss, covered

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from depsearch.learning.imitation import CHEAPEST, ROLL_OUT, Plan, dagger_plan, static_plan
-from depsearch.learning.lesson import Lesson
-from depsearch.learning.methods.base import Context, Method
+from depsearch.learning.imitation import DAGGER, STATIC, Costs, Plan, imitate
+from depsearch.learning.methods.base import Method
+from depsearch.search.episode import Episode
 
 SEARCH_EVERY = 4  # sentences
 
 
 class Static(Method):
-    """Only the gold derivation is seen, and only its move is right."""
+    """Only the gold derivation is seen, and only its action is right."""
 
-    def explore(self, lesson: Lesson, context: Context) -> None:
-        self.imitate(static_plan(self.loss), lesson, context)
+    def explore(self, episode: Episode) -> None:
+        imitate(episode, STATIC, self.loss)
 
 
 class Dagger(Method):
@@ -21,15 +21,15 @@ class Dagger(Method):
 
     warm_share = 0.25
 
-    def explore(self, lesson: Lesson, context: Context) -> None:
-        self.imitate(dagger_plan(self.loss), lesson, context)
+    def explore(self, episode: Episode) -> None:
+        imitate(episode, DAGGER, self.loss)
 
 
 class SearchOracle(Dagger):
     """After Straka et al. (2015): now and then, follow the move whose learned roll-out is best."""
 
-    def explore(self, lesson: Lesson, context: Context) -> None:
-        searched = (context.exercise.sentences + self.epoch) % SEARCH_EVERY == 0
-        search = Plan(ROLL_OUT, self.loss, follow=CHEAPEST, prune=self.prune)
-        self.imitate(search, lesson, context, np.flatnonzero(searched))
-        self.imitate(dagger_plan(self.loss), lesson, context, np.flatnonzero(~searched))
+    def explore(self, episode: Episode) -> None:
+        searched = (episode.instances + self.epoch) % SEARCH_EVERY == 0
+        search = Plan(Costs.ROLL_OUT, follow_cheapest=True, prune=self.prune)
+        imitate(episode, search, self.loss, np.flatnonzero(searched))
+        imitate(episode, DAGGER, self.loss, np.flatnonzero(~searched))

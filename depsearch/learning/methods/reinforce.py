@@ -1,33 +1,23 @@
-"""Raising the expected number of right labelled arcs, after Le and Fokkens (2017).
+"""Raising the expected reward, after Le and Fokkens (2017).
 
-A batch's derivations are rows of moves. Sentence i has the columns from
-`MOVES_PER_WORD * starts[i]` on, padded with WAIT.
+A batch's derivations are rows of actions. Each instance has as many columns as its longest
+derivation could fill, padded with NO_ACTION.
 """
+
+from typing import Any
 
 import numpy as np
 
-from depsearch.learning.lesson import (
-    COVERED,
-    LOSS,
-    Lesson,
-    begin_sentence,
-    replay,
-    right_moves,
-)
-from depsearch.learning.methods.base import Context, Method, seed_from
-from depsearch.network.labeller import Arcs
+from depsearch.learning.methods.base import Method
 from depsearch.network.network import Network
-from depsearch.network.scorer import score
+from depsearch.network.scorer import Examples
 from depsearch.options import Options
 from depsearch.runtime.archive import Arrays
 from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.runtime.jit import kernel
-from depsearch.search.beam import WAIT
-from depsearch.search.policy import best, sample
-from depsearch.tasks.parse.systems import System
-from depsearch.tasks.parse.systems.configuration import is_final, start
-from depsearch.tasks.parse.systems.system import MOVES_PER_WORD
-from depsearch.treebank import ROOT, UNKNOWN
+from depsearch.search.episode import Episode, replay
+from depsearch.search.policy import Policy, best, best_free, sample, weigh
+from depsearch.search.problem import NO_ACTION, Reference, allocate, ask_oracle
 
 SAMPLE, GREEDY, GOLD = range(3)
 REMEMBERED = 2  # derivations a sentence
@@ -39,129 +29,133 @@ class Reinforce(Method):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        # By sentence number and length, since a sentence may come without its full stop.
+        # By instance and columns, since a sentence may come without its full stop.
         self.memory: dict[tuple[int, int], Ints] = {}
 
-    def explore(self, lesson: Lesson, context: Context) -> None:
-        sampler, rng = self.options["sampler"], context.rng
+    def explore(self, episode: Episode) -> None:
+        sampler = self.options["sampler"]
         ways = {"single": [SAMPLE, GREEDY], "oracle": [GOLD]}.get(sampler)
-        ways = ways or [SAMPLE] * self.options["samples"]
-        derivations = draw(self.system, lesson, ways, rng)
+        derivations = draw(episode, ways or [SAMPLE] * self.options["samples"])
         if sampler == "memory":
-            derivations = self._with_remembered(derivations, lesson, context)
-        log_p, rewards = assess(self.system, lesson, derivations, _well_labelled(lesson, context))
+            derivations = self._with_remembered(derivations, episode)
+        log_p, rewards = assess(episode, derivations)
         weights = np.zeros_like(log_p)
-        if sampler == "single":  # the greedy parse is the baseline; it does not hang on the sample
+        if sampler == "single":  # the greedy output is the baseline; it does not hang on the sample
             weights[0] = rewards[0] - rewards[1]
         elif sampler == "oracle":
             weights = np.exp(log_p) * rewards
         else:
-            distinct = first_of_its_kind(derivations, lesson.starts)
+            distinct = first_of_its_kind(derivations, _bounds(episode))
             shares = np.exp(log_p - log_p.max(axis=0)) * distinct
             shares /= shares.sum(axis=0)
             weights = shares * (rewards - (shares * rewards).sum(axis=0))
             if sampler == "memory":
-                self._remember(derivations, np.where(distinct, rewards, -1), lesson, context)
-        for moves, weight, out in zip(derivations, weights, log_p, strict=True):
+                self._remember(derivations, np.where(distinct, rewards, -1), episode)
+        state = allocate(episode.policy.problem)
+        for path, weight in zip(derivations, weights, strict=True):
             if weight.any():
-                _replay(self.system, lesson, moves, -weight, out)
-        lesson.tally.totals[LOSS] += np.sum(lesson.heads != UNKNOWN) - rewards[0].sum()
-        lesson.tally.totals[COVERED] += len(lesson.heads)
+                examples = episode.examples()
+                _replay(episode.policy, state, path, -weight, examples, episode.output)
+                episode.learn(examples)
+        episode.tally.update({"loss": episode.words - rewards[0].sum(), "covered": episode.words})
 
-    def _with_remembered(self, derivations: Ints, lesson: Lesson, context: Context) -> Ints:
+    def _with_remembered(self, derivations: Ints, episode: Episode) -> Ints:
         recalled = np.repeat(derivations[:1], REMEMBERED, axis=0)  # a repeat counts for nothing
-        for key, columns in _places(lesson, context):
-            for row, moves in enumerate(self.memory.get(key, ())):
-                if context.rng.random() >= FORGETTING:
-                    recalled[row, columns] = moves
+        for key, columns in _places(episode):
+            for row, path in enumerate(self.memory.get(key, ())):
+                if episode.rng.random() >= FORGETTING:
+                    recalled[row, columns] = path
         return np.concatenate([recalled, derivations])
 
-    def _remember(
-        self, derivations: Ints, rewards: Floats, lesson: Lesson, context: Context
-    ) -> None:
+    def _remember(self, derivations: Ints, rewards: Floats, episode: Episode) -> None:
         ranked = np.argsort(-rewards, axis=0, kind="stable")[:REMEMBERED]
-        for i, (key, columns) in enumerate(_places(lesson, context)):
+        for i, (key, columns) in enumerate(_places(episode)):
             self.memory[key] = derivations[ranked[:, i], columns]
 
     def state(self) -> Arrays:
         if not self.memory:
             return {}
-        moves = np.ascontiguousarray(np.concatenate(list(self.memory.values()), axis=1))
-        return {"keys": np.array(list(self.memory)), "moves": moves}
+        paths = np.ascontiguousarray(np.concatenate(list(self.memory.values()), axis=1))
+        return {"keys": np.array(list(self.memory)), "paths": paths}
 
-    def restore(self, state: Arrays, network: Network) -> None:
+    def restore(self, state: Arrays, network: Network[Any]) -> None:
         if state:
-            ends = MOVES_PER_WORD * np.cumsum(state["keys"][:-1, 1])
-            parts = zip(state["keys"].tolist(), np.split(state["moves"], ends, 1), strict=True)
-            self.memory = {(number, length): moves for (number, length), moves in parts}
+            paths = np.split(state["paths"], np.cumsum(state["keys"][:-1, 1]), axis=1)
+            self.memory = dict(zip(map(tuple, state["keys"].tolist()), paths, strict=True))
 
 
-def draw(system: System, lesson: Lesson, ways: list[int], rng: np.random.Generator) -> Ints:
-    """A derivation of each sentence for each of `ways`."""
-    derivations = np.full((len(ways), MOVES_PER_WORD * len(lesson.heads)), WAIT, np.int8)
-    _draw(system, lesson, np.array(ways), derivations, seed_from(rng))
+def draw(episode: Episode, ways: list[int]) -> Ints:
+    """A derivation of each instance for each of `ways`."""
+    policy, state = episode.policy, allocate(episode.policy.problem)
+    derivations = np.full((len(ways), _bounds(episode)[-1]), NO_ACTION, np.int32)
+    _draw(policy, episode.reference, state, np.array(ways), derivations, episode.seed())
     return derivations
 
 
-def assess(
-    system: System, lesson: Lesson, derivations: Ints, well_labelled: Bools
-) -> tuple[Floats, Floats]:
-    """The [derivations, sentences] log-probabilities and rewards."""
-    log_p, rewards, no_weights = np.zeros((3, len(derivations), len(lesson.starts) - 1))
-    for k, moves in enumerate(derivations):
-        _replay(system, lesson, moves, no_weights[k], log_p[k])
-        right = (lesson.built == lesson.heads) & well_labelled
-        rewards[k] = np.add.reduceat(right, lesson.starts[:-1], dtype=float)
-    return log_p, rewards
+def assess(episode: Episode, derivations: Ints) -> tuple[Floats, Floats]:
+    """The [derivations, instances] log-probabilities and rewards."""
+    policy, state, unused = episode.policy, allocate(episode.policy.problem), episode.examples(0)
+    outputs = np.zeros((len(derivations), episode.words), np.int32)
+    no_weights = np.zeros(len(episode.instances))
+    log_p = [
+        _replay(policy, state, path, no_weights, unused, output)
+        for path, output in zip(derivations, outputs, strict=True)
+    ]
+    return np.array(log_p), episode.rewards(outputs)
 
 
-def first_of_its_kind(derivations: Ints, starts: Ints) -> Bools:
-    """[derivations, sentences]: whether no earlier derivation of the sentence is the same."""
-    packed = derivations.view(np.int64)  # a word's eight moves at once
-    differ = np.logical_or.reduceat(packed[:, None] != packed, starts[:-1], axis=2)
-    first: Bools = differ.argmin(axis=1) == np.arange(len(derivations))[:, None]
+def first_of_its_kind(derivations: Ints, bounds: Ints) -> Bools:
+    """[derivations, instances]: whether no earlier derivation of the instance is the same."""
+    factors = np.random.default_rng(0).integers(2**62, size=bounds[-1])
+    hashes = np.add.reduceat(derivations * factors, bounds[:-1], axis=1)
+    first: Bools = (hashes[:, None] == hashes).argmax(axis=1) == np.arange(len(hashes))[:, None]
     return first
 
 
-def _well_labelled(lesson: Lesson, context: Context) -> Bools:
-    """Whether each word would get its gold label, once it has its gold head."""
-    arcs = Arcs.of(context.exercise.batch, lesson.heads.clip(min=ROOT))
-    labels = context.member.labeller(context.states, arcs)[0].argmax(axis=1)
-    well_labelled: Bools = (labels == lesson.labels) | (lesson.labels == UNKNOWN)
-    return well_labelled
+def _bounds(episode: Episode) -> Ints:
+    """Of each instance's columns."""
+    return episode.policy.problem.steps_per_word * episode.policy.problem.starts
 
 
-def _places(lesson: Lesson, context: Context) -> list[tuple[tuple[int, int], slice]]:
-    starts = lesson.starts.tolist()
-    return [
-        ((number, b - a), slice(MOVES_PER_WORD * a, MOVES_PER_WORD * b))
-        for number, a, b in zip(
-            context.exercise.sentences.tolist(), starts, starts[1:], strict=False
-        )
-    ]
+def _places(episode: Episode) -> list[tuple[tuple[int, int], slice]]:
+    bounds = _bounds(episode).tolist()
+    places = zip(episode.instances.tolist(), bounds, bounds[1:], strict=False)
+    return [((number, end - start), slice(start, end)) for number, start, end in places]
 
 
 @kernel
-def _draw(system: System, lesson: Lesson, ways: Ints, derivations: Ints, seed: int) -> None:
+def _draw(
+    policy: Policy, reference: Reference, state: Ints, ways: Ints, derivations: Ints, seed: int
+) -> None:
     np.random.seed(seed)
-    c, gold, scorer = lesson.c, lesson.gold, lesson.scorer
-    for i in range(len(lesson.starts) - 1):
+    problem = policy.problem
+    for i in range(len(problem.starts) - 1):
+        complete = reference.begin(i)
         for k, way in enumerate(ways):
-            complete = begin_sentence(system, lesson, i)
-            step = MOVES_PER_WORD * lesson.starts[i]
-            while not is_final(c):
-                moves = right_moves(system, c, gold, complete) if way == GOLD else system.legal(c)
-                scores = score(system, scorer, c)
-                move = sample(scores, moves) if way == SAMPLE else best(scores, moves)
-                derivations[k, step] = move
-                system.apply(c, move)
+            problem.start(state, i)
+            step = problem.steps_per_word * problem.starts[i]
+            while not problem.is_final(state):
+                count = weigh(policy, state)
+                scores, costs = policy.scores[:count], policy.costs[:count]
+                if way == GOLD:
+                    ask_oracle(reference, state, policy.actions[:count], costs, complete)
+                    choice = best_free(scores, costs)
+                else:
+                    choice = sample(scores) if way == SAMPLE else best(scores)
+                derivations[k, step] = policy.actions[choice]
+                problem.apply(state, policy.actions[choice])
                 step += 1
 
 
 @kernel
-def _replay(system: System, lesson: Lesson, moves: Ints, weights: Floats, log_p: Floats) -> None:
+def _replay(
+    policy: Policy, state: Ints, paths: Ints, weights: Floats, examples: Examples, output: Ints
+) -> Floats:
+    """Each instance's log-probability."""
+    problem, log_p = policy.problem, np.empty(len(weights))
     for i in range(len(weights)):
-        first, end = lesson.starts[i], lesson.starts[i + 1]
-        start(lesson.c, first, end - first)
-        own = moves[MOVES_PER_WORD * first : MOVES_PER_WORD * end]
-        log_p[i] = replay(system, lesson, lesson.c, own, weights[i])
+        problem.start(state, i)
+        steps = problem.steps_per_word
+        path = paths[steps * problem.starts[i] : steps * problem.starts[i + 1]]
+        log_p[i] = replay(policy, state, path, weights[i], examples, output)
+    return log_p

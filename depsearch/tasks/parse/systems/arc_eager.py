@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from depsearch.runtime.arrays import Ints
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import methods
 from depsearch.tasks.parse.systems.configuration import (
     DEPTH,
@@ -16,8 +16,15 @@ from depsearch.tasks.parse.systems.configuration import (
     shift,
     stack,
 )
-from depsearch.tasks.parse.systems.gold import GONE, IN_BUFFER, Gold, head_place, is_free, survey
-from depsearch.tasks.parse.systems.system import LEFT, REDUCE, RIGHT, SHIFT
+from depsearch.tasks.parse.systems.gold import Gold
+from depsearch.tasks.parse.systems.survey import (
+    GONE,
+    IN_BUFFER,
+    Survey,
+    head_place,
+    is_free,
+)
+from depsearch.tasks.parse.systems.system import LEFT, MOVES, REDUCE, RIGHT, SHIFT
 from depsearch.treebank import ROOT
 
 
@@ -36,6 +43,7 @@ class ArcEager(NamedTuple):
 
     single_root: bool = True
     exact: bool = True
+    moves: int = MOVES
 
     def focus(self, c: Ints) -> tuple[int, int, int, int]:
         s1 = stack(c, 1) if c[DEPTH] > 1 else NONE
@@ -60,19 +68,20 @@ class ArcEager(NamedTuple):
         if self.single_root and buffer_size(c) == 0 and c[DEPTH] > 1 and not has_head(c, 0):
             put_back(c, remove(c, 0))
 
-    def prepare(self, gold: Gold, length: int) -> None:
+    def prepare(self, gold: Gold, survey: Survey, length: int) -> None:
         pass
 
     def has_costs(self, c: Ints) -> bool:
         # After an unshift, an arc that the table counts as lost can come back.
         return bool(c[RETURNED] == 0)
 
-    def oracle(self, c: Ints, gold: Gold) -> None:
-        survey(c, gold)
+    def oracle(self, c: Ints, gold: Gold, survey: Survey, costs: Floats) -> None:
         s0, b0 = stack(c, 0), buffer(c, 0)
-        head_ahead = gold.heads[s0] == ROOT or head_place(gold, s0) == IN_BUFFER
-        head_behind = head_place(gold, b0) not in (GONE, IN_BUFFER)
-        gold.costs[LEFT] = gold.ahead[s0] + int(head_ahead and gold.heads[s0] != b0)
-        gold.costs[RIGHT] = gold.behind[b0] + int(not is_free(gold, b0) and gold.heads[b0] != s0)
-        gold.costs[REDUCE] = gold.ahead[s0]
-        gold.costs[SHIFT] = gold.behind[b0] + int(head_behind)
+        head_ahead = gold.heads[s0] == ROOT or head_place(survey, gold, s0) == IN_BUFFER
+        head_behind = head_place(survey, gold, b0) not in (GONE, IN_BUFFER)
+        costs[LEFT] = survey.ahead[s0] + int(head_ahead and gold.heads[s0] != b0)
+        costs[RIGHT] = survey.behind[b0] + int(
+            not is_free(survey, gold, b0) and gold.heads[b0] != s0
+        )
+        costs[REDUCE] = survey.ahead[s0]
+        costs[SHIFT] = survey.behind[b0] + int(head_behind)

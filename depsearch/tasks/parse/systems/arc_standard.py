@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from depsearch.runtime.arrays import Ints
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import helper, inline, methods
 from depsearch.tasks.parse.systems.configuration import (
     DEPTH,
@@ -13,20 +13,20 @@ from depsearch.tasks.parse.systems.configuration import (
     shift,
     stack,
 )
-from depsearch.tasks.parse.systems.gold import (
+from depsearch.tasks.parse.systems.gold import Gold, arc_loss
+from depsearch.tasks.parse.systems.survey import (
     IN_BUFFER,
     ON_STACK,
     TABLE_SIDE,
-    Gold,
-    arc_loss,
+    Survey,
     head_place,
     is_free,
-    survey,
 )
-from depsearch.tasks.parse.systems.system import LEFT, RIGHT, SHIFT, has
+from depsearch.tasks.parse.systems.system import LEFT, MOVES, RIGHT, SHIFT, has
 from depsearch.treebank import ROOT, UNKNOWN
 
 TOO_LARGE = -1
+FAR = 200  # words; an oracle that looked further ahead would make long sentences quadratic
 
 
 @methods
@@ -38,6 +38,7 @@ class ArcStandard(NamedTuple):
     """
 
     exact: bool = True
+    moves: int = MOVES
 
     def focus(self, c: Ints) -> tuple[int, int, int, int]:
         return focus(c)
@@ -48,19 +49,18 @@ class ArcStandard(NamedTuple):
     def apply(self, c: Ints, move: int) -> None:
         apply(c, move)
 
-    def prepare(self, gold: Gold, length: int) -> None:
+    def prepare(self, gold: Gold, survey: Survey, length: int) -> None:
         pass
 
     def has_costs(self, c: Ints) -> bool:
         return True
 
-    def oracle(self, c: Ints, gold: Gold) -> None:
-        survey(c, gold)
+    def oracle(self, c: Ints, gold: Gold, survey: Survey, costs: Floats) -> None:
         for move in (LEFT, RIGHT, SHIFT):
             if has(legal(c), move):
-                gold.costs[move] = least_loss_after(c, gold, move)
-                if gold.costs[move] == TOO_LARGE:
-                    estimate_costs(c, gold)
+                costs[move] = least_loss_after(c, gold, survey, move)
+                if costs[move] == TOO_LARGE:
+                    estimate_costs(c, gold, survey, costs)
                     break
 
 
@@ -86,28 +86,30 @@ def apply(c: Ints, move: int) -> None:
 
 
 @helper
-def least_loss_after(c: Ints, gold: Gold, move: int) -> int:
+def least_loss_after(c: Ints, gold: Gold, survey: Survey, move: int) -> int:
     """The fewest wrong arcs among the words that are headless now, if `move` comes next."""
+    if buffer_size(c) > FAR:
+        return TOO_LARGE
     s0, s1 = stack(c, 0), stack(c, 1)
     if move == SHIFT:
         top, gone, below = buffer(c, 0), NONE, 0
     else:
         top, gone, below = (s0, s1, 2) if move == LEFT else (s1, s0, 2)
     skip = int(move == SHIFT)
-    width = reduce_buffer(c, gold, skip, gone)
+    width = reduce_buffer(c, gold, survey, skip, gone)
     if max(width, c[DEPTH] - below) > TABLE_SIDE:
         return TOO_LARGE
-    return arc_loss(gold, top, gone) + grow_tree(c, gold, top, below, width)
+    return arc_loss(gold, top, gone) + grow_tree(c, gold, survey, top, below, width)
 
 
 @helper
-def reduce_buffer(c: Ints, gold: Gold, skip: int, gone: int) -> int:
+def reduce_buffer(c: Ints, gold: Gold, survey: Survey, skip: int, gone: int) -> int:
     """Attach for free all that can be inside the buffer. What is left goes to `scratch[0]`."""
-    kept, awaited = gold.scratch[0], gold.scratch[1]
+    kept, awaited = survey.scratch[0], survey.scratch[1]
     width = 0
     for i in range(skip, buffer_size(c)):
         word = buffer(c, i)
-        awaited[word] = gold.behind[word] + gold.ahead[word]
+        awaited[word] = survey.behind[word] + survey.ahead[word]
         if gone != NONE and gold.heads[gone] == word:
             awaited[word] -= 1
         kept[width] = word
@@ -126,19 +128,19 @@ def reduce_buffer(c: Ints, gold: Gold, skip: int, gone: int) -> int:
 
 
 @helper
-def grow_tree(c: Ints, gold: Gold, top: int, below: int, width: int) -> int:
+def grow_tree(c: Ints, gold: Gold, survey: Survey, top: int, below: int, width: int) -> int:
     """The fewest wrong arcs of a tree grown from `top` over the stack and the reduced buffer.
 
     `table[j, h]` is the best tree over i stack items and j buffer items whose head is item h;
     the row is overwritten as i grows. Items are numbered outward: top, the stack, the buffer.
     """
     depth = c[DEPTH] - below
-    items, table = gold.scratch[2], gold.table
+    items, table = survey.scratch[2], survey.table
     items[0] = top
     for i in range(depth):
         items[1 + i] = stack(c, below + i)
     for j in range(width):
-        items[1 + depth + j] = gold.scratch[0, j]
+        items[1 + depth + j] = survey.scratch[0, j]
     count = 1 + depth + width
     never = 2 * count
     for i in range(depth + 1):
@@ -166,26 +168,28 @@ def grow_tree(c: Ints, gold: Gold, top: int, below: int, width: int) -> int:
 
 
 @helper
-def estimate_costs(c: Ints, gold: Gold) -> None:
-    """Costs by counting, after a survey: right on the gold path, and close elsewhere."""
+def estimate_costs(c: Ints, gold: Gold, survey: Survey, costs: Floats) -> None:
+    """Costs by counting: right on the gold path, and close elsewhere."""
     s0, s1 = stack(c, 0), stack(c, 1)
-    gold.costs[LEFT] = arcs_lost(gold, s0, s1)
-    gold.costs[RIGHT] = arcs_lost(gold, s1, s0)
-    gold.costs[SHIFT] = 0 if buffer_size(c) and can_wait(gold, s0, buffer(c, 0)) else 1
+    costs[LEFT] = arcs_lost(gold, survey, s0, s1)
+    costs[RIGHT] = arcs_lost(gold, survey, s1, s0)
+    costs[SHIFT] = 0 if buffer_size(c) and can_wait(gold, survey, s0, buffer(c, 0)) else 1
 
 
 @inline
-def arcs_lost(gold: Gold, head: int, dependent: int) -> int:
+def arcs_lost(gold: Gold, survey: Survey, head: int, dependent: int) -> int:
     """A word that is attached loses the dependents that it awaits, and any other head."""
-    own = 0 if is_free(gold, dependent) else arc_loss(gold, head, dependent)
-    return int(own + gold.behind[dependent] + gold.ahead[dependent])
+    own = 0 if is_free(survey, gold, dependent) else arc_loss(gold, head, dependent)
+    return int(own + survey.behind[dependent] + survey.ahead[dependent])
 
 
 @helper
-def can_wait(gold: Gold, s0: int, b0: int) -> bool:
+def can_wait(gold: Gold, survey: Survey, s0: int, b0: int) -> bool:
     """Whether s0 can come back to the top once b0 covers it, or has no need to."""
-    if gold.ahead[s0] or not (gold.behind[s0] or head_place(gold, s0) == ON_STACK):
+    if survey.ahead[s0] or not (survey.behind[s0] or head_place(survey, gold, s0) == ON_STACK):
         return True
-    while head_place(gold, b0) == IN_BUFFER and not gold.behind[b0]:
+    for _ in range(FAR):
+        if head_place(survey, gold, b0) != IN_BUFFER or survey.behind[b0]:
+            break
         b0 = gold.heads[b0]
-    return is_free(gold, b0) and not gold.behind[b0]
+    return is_free(survey, gold, b0) and not survey.behind[b0]

@@ -1,9 +1,12 @@
-"""A configuration is one array of integers, so that copying and comparing it are cheap.
+"""A configuration is one array of integers.
 
     [ header | stack, bottom first ->    ...    <- returned words, front first ]
 
 The buffer is the words returned to it by SWAP or unshift, followed by those never read. Arcs are
 not kept: they are handed to the caller as they are built. Words count from 1.
+
+A cell's high bits are a hash of all the cells under it. So two configurations are compared by
+their tops alone, and copying one onto another takes only as long as they differ.
 """
 
 import numpy as np
@@ -17,10 +20,12 @@ NONE = -1  # no word
 # NEXT is the first unread word; OFFSET is the number of words before the sentence in its batch.
 DEPTH, NEXT, RETURNED, SWAPS, LENGTH, OFFSET, HEADER = range(7)
 
+_VALUE = (1 << 16) - 1  # of a cell: twice its word, plus 1 if that has a head
+_HASH = (1 << 63) - 1 - _VALUE
 
-def allocate(longest: int, *shape: int) -> Ints:
-    """Room for an array of configurations of sentences of up to `longest` words."""
-    return np.empty((*shape, HEADER + longest), np.int32)
+
+def allocate(longest: int) -> Ints:
+    return np.zeros(HEADER + longest, np.int64)
 
 
 @helper
@@ -43,7 +48,7 @@ def is_final(c: Ints) -> bool:
 def stack(c: Ints, i: int) -> int:
     """The word i places below the top. The root lies under the last word."""
     if i < c[DEPTH]:
-        return int(c[HEADER + c[DEPTH] - 1 - i] >> 1)
+        return int((c[HEADER + c[DEPTH] - 1 - i] & _VALUE) >> 1)
     return ROOT if i == c[DEPTH] else NONE
 
 
@@ -56,15 +61,26 @@ def has_head(c: Ints, i: int) -> bool:
 @inline
 def buffer(c: Ints, i: int) -> int:
     if i < c[RETURNED]:
-        return int(c[len(c) - c[RETURNED] + i])
+        return int((c[len(c) - c[RETURNED] + i] & _VALUE) >> 1)
     return int(c[NEXT] + i - c[RETURNED]) if i < buffer_size(c) else NONE
+
+
+@inline
+def _cell(under: int, value: int) -> int:
+    return int(under ^ under >> 29) * 0x2545F4914F6CDD1D & _HASH | int(value)
+
+
+@inline
+def _push(c: Ints, value: int) -> None:
+    top = HEADER + c[DEPTH]
+    c[top] = _cell(c[top - 1] if c[DEPTH] else 0, value)
+    c[DEPTH] += 1
 
 
 @inline
 def shift(c: Ints, attached: bool) -> None:
     """Move the buffer's front onto the stack."""
-    c[HEADER + c[DEPTH]] = 2 * buffer(c, 0) + int(attached)
-    c[DEPTH] += 1
+    _push(c, 2 * buffer(c, 0) + int(attached))
     if c[RETURNED]:
         c[RETURNED] -= 1
     else:
@@ -74,35 +90,45 @@ def shift(c: Ints, attached: bool) -> None:
 @inline
 def remove(c: Ints, i: int) -> int:
     """Take out the stack's top (0) or the word below it (1)."""
-    word = stack(c, i)
-    c[DEPTH] -= 1
-    c[HEADER + c[DEPTH] - i] = c[HEADER + c[DEPTH]]
+    word, top = stack(c, i), c[HEADER + c[DEPTH] - 1] & _VALUE
+    c[DEPTH] -= 1 + i
+    if i:
+        _push(c, top)
     return word
 
 
 @inline
 def put_back(c: Ints, word: int) -> None:
+    front = len(c) - c[RETURNED]
+    c[front - 1] = _cell(c[front] if c[RETURNED] else 0, 2 * word)
     c[RETURNED] += 1
-    c[len(c) - c[RETURNED]] = word
+
+
+@inline
+def shared(a: Ints, b: Ints) -> tuple[int, int]:
+    """How many of the lowest stack items agree, and how many of the last returned words."""
+    depth, returned = min(a[DEPTH], b[DEPTH]), min(a[RETURNED], b[RETURNED])
+    while depth and a[HEADER + depth - 1] != b[HEADER + depth - 1]:
+        depth -= 1
+    while returned and a[len(a) - returned] != b[len(b) - returned]:
+        returned -= 1
+    return depth, returned
 
 
 @helper
 def copy(source: Ints, target: Ints) -> None:
-    for i in range(HEADER + source[DEPTH]):
+    depth, returned = shared(source, target)
+    for i in range(HEADER):
         target[i] = source[i]
-    for i in range(1, source[RETURNED] + 1):
+    for i in range(HEADER + depth, HEADER + source[DEPTH]):
+        target[i] = source[i]
+    for i in range(returned + 1, source[RETURNED] + 1):
         target[len(target) - i] = source[len(source) - i]
 
 
 @helper
 def same(a: Ints, b: Ints) -> bool:
-    """Whether stack and buffer agree, so that a policy would go on alike from both."""
+    """Whether stack and buffer agree."""
     if a[DEPTH] != b[DEPTH] or a[NEXT] != b[NEXT] or a[RETURNED] != b[RETURNED]:
         return False
-    for i in range(HEADER + a[DEPTH] - 1, HEADER - 1, -1):
-        if a[i] != b[i]:
-            return False
-    for i in range(a[RETURNED]):  # noqa: SIM110 (numba has no `all` of a generator)
-        if buffer(a, i) != buffer(b, i):
-            return False
-    return True
+    return shared(a, b) == (a[DEPTH], a[RETURNED])

@@ -7,22 +7,28 @@ projective order decides swaps and counts of lost arcs decide the rest.
 
 from typing import NamedTuple
 
-from depsearch.runtime.arrays import Ints
+from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import helper, methods
 from depsearch.tasks.parse.systems import arc_standard
 from depsearch.tasks.parse.systems.configuration import (
     DEPTH,
     LENGTH,
+    NEXT,
     NONE,
+    RETURNED,
     SWAPS,
     buffer,
-    buffer_size,
     put_back,
     remove,
     stack,
 )
-from depsearch.tasks.parse.systems.gold import ON_STACK, Gold, head_place, survey
-from depsearch.tasks.parse.systems.system import LEFT, RIGHT, SHIFT, SWAP, SWAPS_PER_WORD
+from depsearch.tasks.parse.systems.gold import Gold
+from depsearch.tasks.parse.systems.survey import (
+    ON_STACK,
+    Survey,
+    head_place,
+)
+from depsearch.tasks.parse.systems.system import LEFT, MOVES, RIGHT, SHIFT, SWAP, SWAPS_PER_WORD
 from depsearch.treebank import ROOT, UNKNOWN
 
 
@@ -31,6 +37,7 @@ class Swap(NamedTuple):
     """SWAP puts s1 back in the buffer, if s1 precedes s0 in the sentence."""
 
     exact: bool = False
+    moves: int = MOVES
 
     def focus(self, c: Ints) -> tuple[int, int, int, int]:
         return arc_standard.focus(c)
@@ -48,59 +55,60 @@ class Swap(NamedTuple):
         else:
             arc_standard.apply(c, move)
 
-    def prepare(self, gold: Gold, length: int) -> None:
-        parents = gold.scratch[0]
+    def prepare(self, gold: Gold, survey: Survey, length: int) -> None:
+        parents, one, other = survey.scratch[0], survey.scratch[1], survey.scratch[2]
         complete_tree(gold.heads, length, parents)
-        projective_order(parents, length, gold.order, gold.scratch[1], gold.scratch[2])
-        projective_components(parents, length, gold.component, gold.scratch[1], gold.scratch[2])
+        projective_order(parents, length, gold.order, one, other)
+        projective_components(parents, length, gold.component, one, other)
+        gold.least_order[length + 1] = length + 1
+        for word in range(length, 0, -1):
+            gold.least_order[word] = min(gold.order[word], gold.least_order[word + 1])
 
     def has_costs(self, c: Ints) -> bool:
         return True
 
-    def oracle(self, c: Ints, gold: Gold) -> None:
-        survey(c, gold)
-        arc_standard.estimate_costs(c, gold)
+    def oracle(self, c: Ints, gold: Gold, survey: Survey, costs: Floats) -> None:
+        arc_standard.estimate_costs(c, gold, survey, costs)
         s0, s1, b0 = stack(c, 0), stack(c, 1), buffer(c, 0)
-        costs = gold.costs
         costs[SWAP] = 1
         if s1 < s0 and gold.order[s0] < gold.order[s1]:
             lazy = b0 != NONE and gold.component[s0] == gold.component[b0]
             costs[SHIFT], costs[SWAP] = int(not lazy), int(lazy)
         elif will_be_passed(c, gold, s0):
             costs[SHIFT] = 0
-        elif min(costs[LEFT], costs[RIGHT], costs[SHIFT]) > 0 and reaches_past(gold, s0, s1):
+        elif min(costs[LEFT], costs[RIGHT], costs[SHIFT]) > 0 and reaches_past(
+            gold, survey, s0, s1
+        ):
             costs[SWAP] = 0  # an earlier error left s1 in the way
 
 
 @helper
 def will_be_passed(c: Ints, gold: Gold, word: int) -> bool:
     """Whether a later word of the buffer has yet to be swapped in front of this one."""
-    for i in range(buffer_size(c)):
+    for i in range(min(c[RETURNED], arc_standard.FAR)):
         if buffer(c, i) > word and gold.order[buffer(c, i)] < gold.order[word]:
             return True
-    return False
+    return bool(gold.least_order[c[NEXT]] < gold.order[word])
 
 
 @helper
-def reaches_past(gold: Gold, s0: int, s1: int) -> bool:
+def reaches_past(gold: Gold, survey: Survey, s0: int, s1: int) -> bool:
     """Whether a gold arc joins s0 to a word below s1."""
-    if head_place(gold, s0) == ON_STACK and gold.heads[s0] != s1:
+    if head_place(survey, gold, s0) == ON_STACK and gold.heads[s0] != s1:
         return True
-    return bool(gold.behind[s0] > int(gold.heads[s1] == s0))
+    return bool(survey.behind[s0] > int(gold.heads[s1] == s0))
 
 
 @helper
 def complete_tree(heads: Ints, length: int, parents: Ints) -> None:
     """Hang each fragment with an unknown head from the word before it, which needs no swap."""
-    parents[ROOT] = NONE
+    for word in range(length + 1):
+        parents[word] = NONE
     for word in range(1, length + 1):
-        parents[word] = heads[word]
-    for word in range(1, length + 1):
-        top = word
-        while heads[top] > ROOT:
-            top = heads[top]
-        if parents[top] == UNKNOWN:
-            parents[top] = word - 1
+        climber = word
+        while climber > ROOT and parents[climber] == NONE:
+            parents[climber] = word - 1 if heads[climber] == UNKNOWN else heads[climber]
+            climber = heads[climber]
 
 
 @helper

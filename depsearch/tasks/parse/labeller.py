@@ -1,6 +1,5 @@
 """Labels for arcs. They feed no later step, so search ranks moves alone."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from depsearch.network.layer import (
     Gradients,
     Linear,
     Store,
+    cross_entropy,
     scatter_add,
     softmax,
 )
@@ -48,32 +48,33 @@ class Labeller:
         self.distances = store("labels.distances", (2 * NEAR + 1, width))
         self.output = Linear(store, "labels.output", width, legal.shape[1], gain=0.5)
 
-    def __call__(
-        self, states: Floats, arcs: Arcs
-    ) -> tuple[Floats, Callable[[Ints, Gradients], tuple[float, Floats]]]:
-        """[arcs, labels] probabilities, and the way from gold labels to their loss."""
-        projected, backprop_projection = self.project(states)
-        roles = projected.reshape(2 * len(states), -1)  # each word as a head, then as a dependent
-        as_head, as_dependent = 2 * arcs.heads, 2 * arcs.dependents + 1
-        from_root = arcs.from_root
-        distance = NEAR + (1 - from_root) * (arcs.heads - arcs.dependents).clip(-NEAR, NEAR)
+    def __call__(self, states: Floats, arcs: Arcs) -> Floats:
+        """[arcs, labels] probabilities."""
+        return self._label(states, arcs)[0]
+
+    def _label(self, states: Floats, arcs: Arcs) -> tuple[Floats, Floats]:
+        roles = self.project(states).reshape(2 * len(states), -1)
+        as_head, as_dependent, distance = _rows(arcs)
         hidden = roles[as_head]
         hidden += roles[as_dependent]
         hidden += self.distances.value[distance]
-        scores, backprop_output = self.output(np.maximum(hidden, 0, out=hidden))
-        probabilities = softmax(scores + self.penalty[from_root])
+        scores = self.output(np.maximum(hidden, 0, out=hidden))
+        return softmax(scores + self.penalty[arcs.from_root]), hidden
 
-        def learn(labels: Ints, gradients: Gradients) -> tuple[float, Floats]:
-            gold = np.arange(len(labels)), labels
-            loss = -np.log(probabilities[gold] + 1e-9).sum()
-            d_scores = probabilities.copy()
-            d_scores[gold] -= 1
-            d_hidden = backprop_output(d_scores, gradients) * (hidden > 0)
-            d_roles = np.zeros_like(roles)
-            d_distances = gradients[self.distances.name] = np.zeros_like(self.distances.value)
-            scatter_add(d_roles, as_head, d_hidden)
-            scatter_add(d_roles, as_dependent, d_hidden)
-            scatter_add(d_distances, distance, d_hidden)
-            return float(loss), backprop_projection(d_roles.reshape(projected.shape), gradients)
+    def learn(
+        self, states: Floats, arcs: Arcs, labels: Ints, gradients: Gradients
+    ) -> tuple[float, Floats]:
+        probabilities, hidden = self._label(states, arcs)
+        loss, d_scores = cross_entropy(probabilities, labels)
+        d_hidden = self.output.backward(hidden, d_scores, gradients) * (hidden > 0)
+        d_roles = np.zeros((2 * len(states), hidden.shape[1]), hidden.dtype)
+        d_distances = gradients[self.distances.name] = np.zeros_like(self.distances.value)
+        for target, rows in zip((d_roles, d_roles, d_distances), _rows(arcs), strict=True):
+            scatter_add(target, rows, d_hidden)
+        return loss, self.project.backward(states, d_roles.reshape(len(states), -1), gradients)
 
-        return probabilities, learn
+
+def _rows(arcs: Arcs) -> tuple[Ints, Ints, Ints]:
+    """A word has a row as a head, and then one as a dependent. So has each distance."""
+    distance = (1 - arcs.from_root) * (arcs.heads - arcs.dependents).clip(-NEAR, NEAR)
+    return 2 * arcs.heads, 2 * arcs.dependents + 1, NEAR + distance

@@ -6,20 +6,25 @@ k places to its right; the middle column, which would be the word itself, is the
 """
 
 import math
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.network.labeller import Arcs
 from depsearch.network.layer import SPECIAL_ROWS, Gradients, Linear, Store
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import helper, inline, kernel
+from depsearch.tasks.parse.labeller import Arcs
 from depsearch.treebank import ROOT, UNKNOWN
 
 REACH = 40
 QUERY, KEY = range(2)
 
-Learn = Callable[[Ints, Gradients], tuple[float, Floats]]
+
+class Attention(NamedTuple):
+    """The vectors whose products score the arcs, or their gradient."""
+
+    roles: Floats  # [special rows + words, 2, width]
+    distances: Floats  # [2 * REACH + 1, width]
 
 
 class HeadSelection:
@@ -27,27 +32,34 @@ class HeadSelection:
         self.project = Linear(store, "heads", inputs, 2 * width, gain=0.5)
         self.distances = store("heads.distances", (2 * REACH + 1, width))
 
-    def __call__(self, states: Floats, starts: Ints) -> tuple[Floats, Learn]:
-        """[words, 2 * REACH + 1] probabilities, and the way from gold heads to their loss."""
-        projected, backprop = self.project(states)
-        roles = projected.reshape(len(states), 2, -1)
-        distances = self.distances.value
-        odds = np.zeros((starts[-1], 2 * REACH + 1), states.dtype)
-        _forward(roles, distances, starts, odds)
+    def __call__(self, states: Floats, starts: Ints) -> Floats:
+        """[words, 2 * REACH + 1] probabilities."""
+        return self._attend(states, starts)[0]
 
-        def learn(heads: Ints, gradients: Gradients) -> tuple[float, Floats]:
-            d_roles = np.zeros_like(roles)
-            d_distances = gradients[self.distances.name] = np.zeros_like(distances)
-            loss = _backward(roles, distances, starts, odds, heads, d_roles, d_distances)
-            return loss, backprop(d_roles.reshape(projected.shape), gradients)
+    def _attend(self, states: Floats, starts: Ints) -> tuple[Floats, Attention]:
+        roles = self.project(states).reshape(len(states), 2, -1)
+        probabilities = np.zeros((starts[-1], 2 * REACH + 1), states.dtype)
+        _forward(attention := Attention(roles, self.distances.value), starts, probabilities)
+        return probabilities, attention
 
-        return odds, learn
+    def learn(
+        self, states: Floats, starts: Ints, heads: Ints, gradients: Gradients
+    ) -> tuple[float, Floats, Floats]:
+        """The loss, its gradient for the states, and the probabilities."""
+        probabilities, attention = self._attend(states, starts)
+        d_attention = Attention(*map(np.zeros_like, attention))
+        loss = _backward(attention, starts, probabilities, heads, d_attention)
+        gradients[self.distances.name] = d_attention.distances
+        d_roles = d_attention.roles.reshape(len(states), -1)
+        return loss, self.project.backward(states, d_roles, gradients), probabilities
 
 
-def odds_of(odds: Floats, arcs: Arcs) -> Floats:
+def probability_of_arcs(probabilities: Floats, arcs: Arcs) -> Floats:
     """The probability of each word's arc; none for one that is out of reach."""
     distances = (1 - arcs.from_root) * (arcs.heads - arcs.dependents)
-    found: Floats = odds[np.arange(len(odds)), REACH + distances.clip(-REACH, REACH)]
+    found: Floats = probabilities[
+        np.arange(len(probabilities)), REACH + distances.clip(-REACH, REACH)
+    ]
     return found * (abs(distances) <= REACH)
 
 
@@ -58,11 +70,11 @@ def column_of(head: int, word: int) -> int:
 
 
 @inline
-def probability(odds: Floats, offset: int, head: int, word: int) -> np.float32:
+def probability(probabilities: Floats, offset: int, head: int, word: int) -> np.float32:
     """That `head` governs `word`, in the sentence at `offset`. Either may be no word."""
     if word <= ROOT or head < ROOT or not 0 <= column_of(head, word) <= 2 * REACH:
         return np.float32(0)
-    return np.float32(odds[offset + word - 1, column_of(head, word)])
+    return np.float32(probabilities[offset + word - 1, column_of(head, word)])
 
 
 @inline
@@ -76,18 +88,17 @@ def _key_row(word: int, column: int) -> int:
 
 
 @kernel
-def _forward(roles: Floats, distances: Floats, starts: Ints, odds: Floats) -> None:
+def _forward(attention: Attention, starts: Ints, probabilities: Floats) -> None:
     for i in range(len(starts) - 1):
         for word in range(starts[i], starts[i + 1]):
             low, high = _columns(starts[i], starts[i + 1], word)
-            _weigh_heads(roles, distances, word, low, high, odds)
+            _weigh_heads(attention, word, low, high, probabilities[word])
 
 
 @helper
-def _weigh_heads(
-    roles: Floats, distances: Floats, word: int, low: int, high: int, odds: Floats
-) -> None:
-    query, row = roles[SPECIAL_ROWS + word, QUERY], odds[word]
+def _weigh_heads(attention: Attention, word: int, low: int, high: int, row: Floats) -> None:
+    roles, distances = attention
+    query = roles[SPECIAL_ROWS + word, QUERY]
     best = np.float32(-np.inf)
     for column in range(low, high):
         key, distance = roles[_key_row(word, column), KEY], distances[column]
@@ -107,20 +118,19 @@ def _weigh_heads(
 
 @kernel
 def _backward(
-    roles: Floats, distances: Floats, starts: Ints, odds: Floats, heads: Ints,
-    d_roles: Floats, d_distances: Floats,
-) -> float:  # fmt: skip
-    loss = 0.0
+    attention: Attention, starts: Ints, probabilities: Floats, heads: Ints, d_attention: Attention
+) -> float:
+    (roles, distances), (d_roles, d_distances), loss = attention, d_attention, 0.0
     for i in range(len(starts) - 1):
         for word in range(starts[i], starts[i + 1]):
             low, high = _columns(starts[i], starts[i + 1], word)
             gold = column_of(heads[word], word - starts[i] + 1)
             if heads[word] == UNKNOWN or not low <= gold < high:
                 continue
-            loss -= math.log(max(odds[word, gold], 1e-6))
+            loss -= math.log(max(probabilities[word, gold], 1e-6))
             query = SPECIAL_ROWS + word
             for column in range(low, high):
-                d_score = odds[word, column] - np.float32(column == gold)
+                d_score = probabilities[word, column] - np.float32(column == gold)
                 key = _key_row(word, column)
                 if d_score != 0:
                     for j in range(roles.shape[2]):

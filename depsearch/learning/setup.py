@@ -1,0 +1,142 @@
+"""All that a training run starts with: its options, its data as arrays, and its first network."""
+
+import hashlib
+import json
+import logging
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from depsearch.learning import fine_tuning
+from depsearch.learning.augmentation import Augmented, final_stops
+from depsearch.learning.corpus import batch_of
+from depsearch.learning.data import Data
+from depsearch.learning.dev import Dev
+from depsearch.learning.learner import Learner
+from depsearch.network import pretrained
+from depsearch.network.batches import Batch
+from depsearch.network.blueprint import Blueprint
+from depsearch.network.features import Vocabulary
+from depsearch.network.network import Network
+from depsearch.network.optimiser import Hyperparameters
+from depsearch.options import LOSSES, METHODS, PRESETS, SYSTEMS, Options
+from depsearch.pipeline.components import ANNOTATORS
+from depsearch.pipeline.model import Model
+from depsearch.runtime import release
+from depsearch.runtime.threads import one_blas_thread
+from depsearch.tasks.parse.confidence import prior
+from depsearch.tasks.parse.problem import out_of_reach
+from depsearch.tasks.parse.task import PARSER
+from depsearch.tasks.task import Annotator
+from depsearch.treebank import FORM, UNKNOWN
+from depsearch.treebank.columns import Treebank
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Setup:
+    options: Options
+    data: Data
+    start: Model | None
+    source: pretrained.Source | None
+    learner: Learner
+    dev: Dev | None
+
+    @property
+    def is_gentle(self) -> bool:
+        return self.learner.hyperparameters == fine_tuning.GENTLE
+
+    def identity(self) -> dict[str, str]:
+        """All that the result hangs on, each under the words for a difference in it."""
+        network = self.learner.network
+        weights = hashlib.sha256(json.dumps(network.blueprint.vector_mean).encode())
+        for weight in network.weights.values():
+            weights.update(weight.tobytes())
+        treebanks = filter(None, (self.data.train, self.data.dev))
+        return {
+            "another release": code_fingerprint(self.options),
+            "other options": json.dumps(self.options, sort_keys=True),
+            "other data": "".join(treebank.digest() for treebank in treebanks),
+            "other starting weights or vectors": weights.hexdigest(),
+        }
+
+    def announce(self) -> None:
+        (train, dev, extra_roots), options = self.data, self.options
+        log.info(
+            f"Training on {len(train.lengths):,} sentences, {len(train.heads):,} words:"
+            f" {options['method']}, {options['system']}, preset {options['preset']}."
+        )
+        log.info(
+            f"Files: {', '.join(train.names)}. Dev: {', '.join(dev.names) if dev else 'none'}."
+        )
+        if self.is_gentle:
+            log.info("The model has seen more data than this, so it is tuned in small steps.")
+        system = self.learner.network.tasks[PARSER].transitions
+        missed = extra_roots + out_of_reach(system, train.starts, train.heads)
+        known = np.count_nonzero(train.heads != UNKNOWN)
+        log.info(f"{missed:,} of {known:,} arcs are out of reach of {options['system']}.")
+
+
+def code_fingerprint(options: Options) -> str:
+    loss = LOSSES[options.get("loss", "log")]
+    return release.fingerprint(SYSTEMS[options["system"]], METHODS[options["method"]], loss)
+
+
+def set_up(data: Data, options: Options, start: Model | None, threads: int, bar: bool) -> Setup:
+    train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
+    blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
+    vocabulary = Vocabulary(blueprint.features).extended(train.columns)
+    blueprint = replace(blueprint, features=vocabulary.features)
+    if start:
+        source = pretrained.restore(start.source, start.source_arrays)
+    else:
+        source = pretrained.open_source(options, train.columns[FORM])
+    sentences = batch_of(train, vocabulary, source, threads, bar)
+    if sentences.vectors is not None and not start:
+        blueprint = blueprint.standardising(sentences.vectors)
+
+    hyperparameters, familiar = Hyperparameters(), start and _knows(start, train, sentences)
+    if start and familiar and _is_little(train, start):
+        hyperparameters = fine_tuning.GENTLE
+        if not start.segmenter:  # new heads would stay untrained
+            options["parser_only"] = True
+    tasks = _tasks(train, options, start)
+    if not familiar:
+        tasks[PARSER] = replace(tasks[PARSER], calibration=prior(len(train.heads)))
+    rng = np.random.default_rng(options["seed"])
+    network = Network(blueprint, tasks, start.network.weights if start else {}, rng)
+    network = network.with_weights(network.weights)  # or training would change `start`
+
+    # Words without a head take time, but leave no less to learn from the others.
+    epochs = preset.schedule.for_size(np.count_nonzero(train.heads != UNKNOWN)).epochs
+    # An encoder leaves less to learn, and makes each epoch dearer.
+    options.setdefault("epochs", max(4, round(epochs / 2)) if "encoder" in options else epochs)
+    schedule = replace(preset.schedule.for_size(len(train.heads)), epochs=options["epochs"])
+    targets = {name: task.targets(train) for name, task in tasks.items()}
+    corpus, method = Augmented(sentences, targets, final_stops(train)), METHODS[options["method"]]
+    learner = Learner(
+        network, corpus, schedule, options["seed"], threads, method(options), hyperparameters
+    )
+    dev = data.dev and Dev.of(
+        data.dev, batch_of(data.dev, vocabulary, source, threads, bar), threads
+    )
+    return Setup(options, data, start, source, learner, dev)
+
+
+def _tasks(train: Treebank, options: Options, start: Model | None) -> dict[str, Any]:
+    earlier: dict[str, Annotator[Any]] = start.network.tasks if start else {}
+    tasks = {name: kind.of(train, options, earlier.get(name)) for name, kind in ANNOTATORS.items()}
+    return {name: task for name, task in tasks.items() if task}
+
+
+def _knows(model: Model, train: Treebank, sentences: Batch) -> bool:
+    """Whether a model is of the treebank's language and scheme."""
+    with one_blas_thread():
+        outcome = Dev.of(train, sentences, 1).sample(2_000).outcome(model.network, tagged=False)
+    return outcome.las >= fine_tuning.FAMILIAR
+
+
+def _is_little(train: Treebank, model: Model) -> bool:
+    return len(train.heads) < fine_tuning.ENOUGH_DATA * fine_tuning.words_seen(model.record)

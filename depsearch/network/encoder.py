@@ -1,0 +1,62 @@
+"""The encoder that all of a network's heads share: embeddings, then BiLSTMs."""
+
+import numpy as np
+
+from depsearch.network.batches import Batch
+from depsearch.network.blueprint import Blueprint
+from depsearch.network.embeddings import Embeddings
+from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape
+from depsearch.network.lstm import BiLSTM, Order
+from depsearch.runtime.arrays import Floats
+
+
+class Encoder:
+    def __init__(self, store: Store, blueprint: Blueprint) -> None:
+        sizes = blueprint.sizes
+        inputs, self.width = 2 * sizes.embedding, 2 * sizes.lstm
+        self.embeddings = Embeddings(store, len(blueprint.features), sizes.embedding)
+        self.pretrained = None
+        self.mean, self.spread = np.array([blueprint.vector_mean, blueprint.vector_spread], "f")
+        if len(self.mean):
+            self.pretrained = Linear(store, "pretrained", len(self.mean), self.width, gain=0.3)
+            inputs += self.width
+        # Residual, but not around the first layer: a path from the words themselves overfits.
+        self.layers = [
+            BiLSTM(store, f"lstm{i}", self.width if i else inputs, sizes.lstm, residual=i > 0)
+            for i in range(sizes.layers)
+        ]
+        self.special = store("special", (SPECIAL_ROWS, self.width), 0.1)
+
+    def __call__(self, batch: Batch, tape: Tape | None = None) -> Floats:
+        """[special rows + words, width] states in context."""
+        X, order = self._embed(batch, tape), Order.of(batch)
+        for layer in self.layers:
+            X = layer(X, order, tape)
+        if tape:
+            X = X * (mask := tape.mask_for(X, batch.lengths))
+
+            def backward(d_states: Floats) -> Floats:
+                tape.gradients[self.special.name] = d_states[:SPECIAL_ROWS]
+                return d_states[SPECIAL_ROWS:] * mask
+
+            tape.steps.append(backward)
+        return np.concatenate([self.special.value, X])
+
+    def _embed(self, batch: Batch, tape: Tape | None) -> Floats:
+        X = self.embeddings(batch.features)
+        embedded = X.shape[1]
+        if self.pretrained:
+            assert batch.vectors is not None
+            vectors = (batch.vectors - self.mean) / self.spread
+            if tape:
+                vectors *= tape.mask_for(vectors, batch.lengths)
+            X = np.concatenate([X, self.pretrained(vectors)], axis=1)
+        if tape:
+
+            def backward(dX: Floats) -> None:
+                self.embeddings.backward(batch.features, dX[:, :embedded], tape.gradients)
+                if self.pretrained:
+                    self.pretrained.backward(vectors, dX[:, embedded:], tape.gradients)
+
+            tape.steps.append(backward)
+        return X

@@ -1,0 +1,54 @@
+"""The sizes of the network, and the schedules that go with them."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """The widths of an encoder's layers."""
+
+    embedding: int
+    lstm: int  # a direction
+    layers: int
+    members: int = 1  # more make an ensemble
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch: int  # words
+    rate: float
+    dropout: float
+
+    def for_size(self, words: int) -> "Schedule":
+        """A preset's schedule suits 20,000 words, and is scaled to the treebank."""
+        scale = (words / 20_000) ** 0.4
+        epochs, batch = self.epochs / max(0.5, scale), self.batch * min(4, scale)
+        return replace(self, epochs=max(4, round(epochs)), batch=max(50, round(batch)))
+
+
+@dataclass(frozen=True)
+class Preset:
+    sizes: Sizes
+    widths: dict[str, int]  # of the parser's hidden layers
+    schedule: Schedule
+
+
+_WIDE = {"heads": 64, "moves": 64, "labels": 96}
+PRESETS = {
+    "fast": Preset(
+        Sizes(embedding=48, lstm=64, layers=2),
+        {"heads": 48, "moves": 32, "labels": 64},
+        Schedule(epochs=36, batch=400, rate=0.007, dropout=0.15),
+    ),
+    "default": Preset(
+        Sizes(embedding=64, lstm=128, layers=3),
+        _WIDE,
+        Schedule(epochs=44, batch=320, rate=0.005, dropout=0.3),
+    ),
+    "accurate": Preset(
+        Sizes(embedding=64, lstm=128, layers=3, members=3),
+        _WIDE,
+        Schedule(epochs=38, batch=320, rate=0.005, dropout=0.3),
+    ),
+}

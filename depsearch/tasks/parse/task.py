@@ -1,0 +1,207 @@
+"""The parser as a task: search finds the heads, and then each arc takes its best label."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from depsearch.network.batches import Batch
+from depsearch.network.layer import Store, mean
+from depsearch.network.network import Network
+from depsearch.network.scorer import ActionScorer, combine
+from depsearch.options import PRESETS, SYSTEMS, Options
+from depsearch.runtime.arrays import Bools, Floats, Ints
+from depsearch.runtime.errors import DepsearchError
+from depsearch.search.beam import beam_search
+from depsearch.search.episode import Episode
+from depsearch.search.greedy import greedy_search
+from depsearch.search.policy import Policy
+from depsearch.tasks.parse.confidence import Calibration, prior
+from depsearch.tasks.parse.cues import CUES, FOCUS
+from depsearch.tasks.parse.head_selection import HeadSelection, probability_of_arcs
+from depsearch.tasks.parse.labeller import Arcs, Labeller
+from depsearch.tasks.parse.problem import GoldTrees, Transitions
+from depsearch.tasks.parse.repair import Constraints, repair
+from depsearch.tasks.parse.systems.system import System
+from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
+from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN, label_of
+from depsearch.treebank.columns import Treebank
+
+PARSER = "parser"  # its name among a model's components
+MAX_LABELS = 2_000
+NO_CUES = 0.3  # sentences whose moves go without head selection, to learn something of their own
+# Every arc needs some label, even if the data shows none for its kind.
+_ROOT_FALLBACK, _WORD_FALLBACK = ["root"], ["dep"]
+
+
+class ParserHead(NamedTuple):
+    selection: HeadSelection
+    moves: ActionScorer
+    labeller: Labeller
+
+
+class Trees(NamedTuple):
+    """One entry a word."""
+
+    heads: Ints
+    labels: Ints
+    evidence: Floats  # [words, 2]: the probabilities of the head and of the label
+
+
+@dataclass(frozen=True)
+class Parsing(Annotator[ParserHead]):
+    system: str
+    beam: int
+    widths: dict[str, int]
+    labels: list[str]
+    root_labels: list[str]  # seen on an arc from the root
+    word_labels: list[str]  # seen on any other arc
+    calibration: Calibration
+
+    @classmethod
+    def of(cls, treebank: Treebank, options: Options, earlier: Self | None) -> Self:
+        widths, calibration = PRESETS[options["preset"]].widths, prior(len(treebank.heads))
+        self = earlier or cls(options["system"], 1, widths, [], [], [], calibration)
+        seen = set(zip(treebank.columns[DEPREL], treebank.heads.clip(max=1).tolist(), strict=True))
+
+        def seen_on(head: int, old: list[str], fallback: list[str]) -> list[str]:
+            labels = {label for label, kind in seen if kind == head} - {"_"}
+            return sorted(labels.union(old if old != fallback else [])) or fallback
+
+        on_root = seen_on(ROOT, self.root_labels, _ROOT_FALLBACK)
+        on_word = seen_on(1, self.word_labels, _WORD_FALLBACK)
+        every = sorted({label for label, _ in seen} - {"_"})  # also those without a head
+        labels = list(dict.fromkeys([*self.labels, *on_root, *on_word, *every]))
+        if len(labels) > MAX_LABELS:
+            raise DepsearchError(
+                f"{', '.join(treebank.names)}: {len(labels):,} different labels in DEPREL"
+                f"{' and in the model' * bool(earlier)} are past the limit of {MAX_LABELS:,}"
+            )
+        beam = options.get("beam", 1)
+        return replace(self, beam=beam, labels=labels, root_labels=on_root, word_labels=on_word)
+
+    @cached_property
+    def transitions(self) -> System:
+        if self.system not in SYSTEMS:
+            raise DepsearchError(
+                f"the model's transition system `{self.system}` is not registered in this program"
+            )
+        system: System = SYSTEMS[self.system]()
+        return system
+
+    def head(self, store: Store, inputs: int) -> ParserHead:
+        seen = [set(self.word_labels), set(self.root_labels)]
+        legal = np.array([[label in there for label in self.labels] for there in seen])
+        shape = FOCUS, CUES, self.transitions.moves
+        return ParserHead(
+            HeadSelection(store, inputs, self.widths["heads"]),
+            ActionScorer(store, "moves", inputs, self.widths["moves"], shape),
+            Labeller(store, inputs, self.widths["labels"], legal),
+        )
+
+    def targets(self, treebank: Treebank) -> Ints:
+        """[words, 2] heads and labels."""
+        numbers = {label: number for number, label in enumerate(self.labels)} | {"_": UNKNOWN}
+        labels = np.fromiter(map(numbers.__getitem__, treebank.columns[DEPREL]), np.int32)
+        return np.column_stack([treebank.heads, labels])
+
+    def policy(self, heads: list[ParserHead], states: list[Floats], batch: Batch) -> Policy:
+        pairs = list(zip(heads, states, strict=True))
+        probabilities = mean([head.selection(own, batch.starts) for head, own in pairs])
+        problem = Transitions.of(self.transitions, batch.starts, probabilities)
+        return Policy.of(problem, combine([head.moves(own) for head, own in pairs]))
+
+    def decode(
+        self, heads: list[ParserHead], states: list[Floats], batch: Batch, beam: int,
+        kept: Constraints | None = None,
+    ) -> Trees:  # fmt: skip
+        policy = self.policy(heads, states, batch)
+        if kept:
+            steering = GoldTrees.of(self.transitions, batch.starts, kept.heads)
+            repair(found := beam_search(policy, beam, steering), kept, batch.starts)
+        else:
+            found = beam_search(policy, beam) if beam > 1 else greedy_search(policy)
+        assert isinstance(policy.problem, Transitions)
+        arcs = Arcs.of(batch, found)
+        of_labels = _label(heads, states, arcs)
+        labels = of_labels.argmax(axis=1)
+        return Trees(
+            found, labels, _evidence(policy.problem.marginals.arcs, of_labels, arcs, labels)
+        )
+
+    def evidence(self, heads: list[ParserHead], reading: Reading, trees: Trees) -> Floats:
+        """For given trees, from another reading of their words."""
+        arcs, pairs = Arcs.of(reading.batch, trees.heads), zip(heads, reading.states, strict=True)
+        of_heads = mean([head.selection(own, reading.batch.starts) for head, own in pairs])
+        return _evidence(of_heads, _label(heads, reading.states, arcs), arcs, trees.labels)
+
+    def annotate(self, heads: list[ParserHead], reading: Reading, options: ParseOptions) -> Trees:
+        rows, kept = reading.rows, None
+        if options.get("keep_annotated"):
+            kept = Constraints.of(reading.sentences, self.root_labels, self.word_labels)
+        beam = int(options.get("beam") or self.beam)
+        trees = self.decode(heads, reading.states, reading.batch, beam, kept)
+        labels = list(map(self.labels.__getitem__, trees.labels.tolist()))
+        if kept:
+            given = np.array([label_of(row[DEPREL]) != "_" for row in rows])
+            labels = [r[DEPREL] if g else n for r, g, n in zip(rows, given, labels, strict=True)]
+            trees.evidence[kept.heads != UNKNOWN, 0] = trees.evidence[given, 1] = np.inf
+        for row, head, label in zip(rows, trees.heads.tolist(), labels, strict=True):
+            row[HEAD], row[DEPREL] = NUMERALS[head], label
+        return trees
+
+    def learn(self, head: ParserHead, step: Step, targets: Ints) -> tuple[float, Floats]:
+        batch, states, gradients = step.minibatch.batch, step.states, step.tape.gradients
+        heads, labels = np.ascontiguousarray(targets.T)
+        head_loss, d_states, arcs = head.selection.learn(states, batch.starts, heads, gradients)
+        step.teach(episode := self._episode(head, step, arcs, heads, labels))
+        d_states += head.moves.backward(states, episode.gradient, gradients)
+
+        # On the gold arcs and, for some methods, on the wrong ones that the policy built.
+        choices = [(heads, heads != UNKNOWN)]
+        if episode.feeds_later_stages:
+            choices.append((episode.output, episode.output != heads))
+        chosen = [_labelled(batch, *choice, labels, head.labeller.legal) for choice in choices]
+        *ends, wanted = np.ascontiguousarray(np.concatenate(chosen, axis=1))
+        label_loss, d_labels = head.labeller.learn(states, Arcs(*ends), wanted, gradients)
+        d_states += d_labels
+        return head_loss + label_loss, d_states
+
+    def _episode(
+        self, head: ParserHead, step: Step, probabilities: Floats, heads: Ints, labels: Ints
+    ) -> Episode:
+        batch, rng, system = step.minibatch.batch, step.tape.rng, self.transitions
+        shown = np.repeat(rng.random((len(batch.lengths), 1)) >= NO_CUES, batch.lengths, axis=0)
+        problem = Transitions.of(system, batch.starts, probabilities * shown)
+
+        def rewards(outputs: Ints) -> Floats:
+            """A word counts if it has its gold head, and would then get its gold label."""
+            best = head.labeller(step.states, Arcs.of(batch, heads.clip(min=ROOT))).argmax(axis=1)
+            right = (outputs == heads) & ((best == labels) | (labels == UNKNOWN))
+            sums: Floats = np.add.reduceat(right, batch.starts[:-1], axis=1, dtype=float)
+            return sums
+
+        def policy_of(network: Network[Any]) -> Policy:
+            return self.policy(network.heads(PARSER), network.encode(batch), batch)
+
+        reference = GoldTrees.of(system, batch.starts, heads, (labels, head.labeller.legal))
+        policy = Policy.of(problem, head.moves(step.states))
+        return Episode(policy, reference, step.minibatch.sentences, rng, rewards, policy_of)
+
+
+def _label(heads: list[ParserHead], states: list[Floats], arcs: Arcs) -> Floats:
+    return mean([head.labeller(own, arcs) for head, own in zip(heads, states, strict=True)])
+
+
+def _evidence(of_heads: Floats, of_labels: Floats, arcs: Arcs, labels: Ints) -> Floats:
+    of_label = of_labels[np.arange(len(labels)), labels]
+    return np.column_stack([probability_of_arcs(of_heads, arcs), of_label])
+
+
+def _labelled(batch: Batch, heads: Ints, wanted: Bools, labels: Ints, legal: Bools) -> Ints:
+    """The two ends and the gold label of each wanted arc that can have that label."""
+    arcs = Arcs.of(batch, heads)
+    return np.array([*arcs, labels])[
+        :, wanted & (labels != UNKNOWN) & legal[arcs.from_root, labels]
+    ]
