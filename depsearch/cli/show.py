@@ -10,10 +10,10 @@ def show(file: str, gold: str | None, output: str | None) -> None:
     from depsearch.display.drawing import drawings
     from depsearch.runtime.files import check_output
 
+    check_output(output or "-", [file, gold])
     if output:
         from depsearch.display.export import write_trees
 
-        check_output(output, [file, gold])
         write_trees(drawings(file, gold), file, output)
     else:
         from depsearch.display.terminal import draw
