@@ -381,7 +381,8 @@ def test_plain_text(model):
     forms = [line.split("\t")[1] for line in parsed.split("\n") if "\t" in line]
     assert forms == ["We", "bought", "warm", "bread", ".", "#", "1", "is", "mine"]
     for line in ("Hello", "We bought bread .", "1 2 3", "a b c d e f g h i j"):
-        assert "--input-format text" in refusal("parse", model, input=line)
+        message = refusal("parse", model, input=line)
+        assert "--input-format text" in message and "--input-format raw" in message
     assert "is CoNLL-U" in refusal("parse", model, CLEAN, "--input-format", "text")
 
 

@@ -11,6 +11,9 @@ from depsearch.treebank.sentence import COLUMNS, Sentence
 
 # A no-break space joins what is on its two sides. At a word's edge it joins nothing.
 _WORD = re.compile(r"\S+(?:[\u00a0\u2007\u202f]+\S+)*")
+# Two characters, so that "U.S." is not taken for one.
+_STOP_ATTACHED = re.compile(r"\w\w[.!?][\"')\u2019\u201d\u00bb]*\Z")
+_SAMPLE = 1_000  # lines
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,20 @@ def text_passages(paths: Iterable[PathLike], live: bool = False) -> Iterator[Tex
     lines = 0
     for path in paths:
         earlier = lines
+        unsplit: list[bool] = []
         for first, text in chunks(path, live):
+            if len(unsplit) < _SAMPLE:
+                unsplit += map(_ends_unsplit, filter(str.strip, text.split("\n")))
+                if 2 * sum(unsplit) > len(unsplit):
+                    raise DepsearchError(
+                        f"{display_name(path)}: most lines end in a word with its full stop"
+                        " attached, but `--input-format text` needs spaces around punctuation."
+                        " Use `--input-format lines` for one sentence a line, or"
+                        " `--input-format raw` for running text"
+                    )
             lines += text.count("\n")
             yield TextPassage(display_name(path), first, text, earlier)
+
+
+def _ends_unsplit(line: str) -> bool:
+    return bool(_STOP_ATTACHED.search(line.rstrip()[-8:]))

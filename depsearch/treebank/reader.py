@@ -25,7 +25,10 @@ _UP_TO_LAST_BREAK = re.compile(
     rf'(?s:.*)^(?!{BOM}?[ "]*#|{BLANK}\n).*\n(?:#.*\n)*{BLANK}\n', re.MULTILINE
 )
 _MISPLACED = "global.columns comes inside a sentence"
-_PLAIN_TEXT = "if this is plain text, one sentence a line, use `parse --input-format text`"
+_PLAIN_TEXT = (
+    "if this is plain text, use `parse --input-format raw`; for one sentence a line, `lines`, or"
+    " `--input-format text` if its words are split already"
+)
 
 
 def read(path: PathLike) -> Iterator[Sentence]:
