@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Any, TypeAlias
 
 from conllu import Metadata, Token, TokenList
-from conllu.parser import parse_dict_value
+from conllu.parser import parse_comment_line, parse_dict_value, parse_line
 from conllu.serializer import serialize_field
 
 from depsearch.runtime.errors import DepsearchError
@@ -66,6 +66,32 @@ def to_tokenlist(words: Words, parsed: Sentence) -> TokenList:
             if row[index] != ("_" if token[name] is None else _cell(token[name])):
                 token[name] = _updated(token[name], row[index])
     return result
+
+
+def as_read(parsed: Sentence) -> TokenList:
+    """What conllu would read from a sentence that was made from raw text, but sooner."""
+    tokens = [
+        Token(
+            id=number,
+            form=row[FORM],
+            lemma=row[LEMMA],
+            upos=row[UPOS],
+            xpos=None if row[XPOS] == "_" else row[XPOS],
+            feats=parse_dict_value(row[FEATS]),
+            head=int(row[HEAD]),
+            deprel=row[DEPREL],
+            deps=None,
+            misc=parse_dict_value(row[MISC]),
+        )
+        for number, row in enumerate(parsed.words, 1)
+    ]
+    metadata = Metadata()
+    for _, line in parsed.others:
+        metadata.update(parse_comment_line(line) if line[0] == "#" else ())
+    for before, line in reversed(parsed.others):
+        if line[0] != "#":
+            tokens.insert(before, parse_line(line, COLUMNS))
+    return TokenList(tokens, metadata, COLUMNS)
 
 
 def _in_columns(tokens: TokenList) -> TokenList:
