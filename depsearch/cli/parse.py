@@ -1,3 +1,5 @@
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 import click
@@ -14,12 +16,12 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", default="-", metavar="OUTPUT", help="[default: standard output]")
 @click.option(
     "--input-format",
-    type=click.Choice(["conllu", "text"]),
-    default="conllu",
-    show_default=True,
-    help="Text has one sentence a line, with spaces between its words.",
+    type=click.Choice(["conllu", "raw", "lines", "text"]),
+    help="raw is running text; lines has one sentence a line; text also has spaces between all"
+    " its words.  [default: raw for a .txt file that is not CoNLL-U, or else conllu]",
 )
-@click.option("--tag", is_flag=True, help="Write predicted UPOS into cells that hold `_`.")
+@click.option("--offsets", is_flag=True, help="Write each token's place in raw text into MISC.")
+@click.option("--tag", is_flag=True, help="Also predict lemmas, tags and features that are `_`.")
 @click.option("--confidence", is_flag=True, help="Write each arc's probability into MISC.")
 @click.option(
     "--keep-annotated", is_flag=True, help="Keep the heads and labels that are filled in."
@@ -32,25 +34,40 @@ def parse(
     model: str,
     inputs: tuple[str, ...],
     output: str,
-    input_format: str,
+    input_format: str | None,
+    offsets: bool,
     threads: int | None,
     encoder: str | None,
     scheduler: str | None,
     **options: "Unpack[ParseOptions]",
 ) -> None:
-    """Fill HEAD and DEPREL of CoNLL-U files, or of standard input."""
-    from depsearch.runtime.files import check_inputs, check_output, is_stream
+    """Parse raw text or CoNLL-U: files, standard input, or a folder into a folder."""
+    from depsearch.runtime.files import check_inputs, check_output, check_output_folder, is_stream
+    from depsearch.treebank.formats import format_of
 
     if scheduler and threads:
         raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
     paths = inputs or ("-",)
-    # The parse of one CoNLL-U file holds all that the file did, and so may take its place.
-    may_replace = input_format == "conllu" and len(paths) == 1 and not is_stream(output)
-    check_output(output, [model, *(() if may_replace else paths)])
-    check_inputs(paths)
+    if folder := next((path for path in paths if path != "-" and os.path.isdir(path)), None):
+        if len(paths) > 1 or is_stream(output):
+            raise click.UsageError(
+                f"{folder} is a folder: make it the only input, and name a folder with -o"
+            )
+        check_output_folder(output, folder)
+    else:
+        check_inputs(paths)
+        input_format = input_format or format_of(paths)
+        # The parse of one CoNLL-U file holds all that the file did, and so may take its place.
+        may_replace = input_format == "conllu" and len(paths) == 1 and not is_stream(output)
+        check_output(output, [model, *(() if may_replace else paths)])
 
-    from depsearch.pipeline.corpora import parse_files
+    from depsearch.pipeline.corpora import Job, parse_files
+    from depsearch.pipeline.folders import parse_folder
     from depsearch.pipeline.model import Model
 
     loaded = Model.load(model).with_encoder_at(encoder)
-    parse_files(loaded, paths, input_format, output, options, threads, scheduler)
+    job = Job(loaded, input_format, options, offsets, threads, scheduler)
+    if folder:
+        parse_folder(job, Path(folder), Path(output))
+    else:
+        parse_files(job, paths, output)

@@ -1,6 +1,6 @@
 """Parsing file to file, on this machine's cores or on a cluster.
 
-Only raw passages and their parsed text pass through here, in order and a few at a time. The
+Only unparsed passages and their parsed text pass through here, in order and a few at a time. The
 passages hang on the input alone, so the output is the same wherever they are parsed. Only a
 pipe whose writer pauses is cut sooner, since that writer may be waiting for the answer.
 """
@@ -10,58 +10,93 @@ import sys
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 from depsearch.network import pretrained
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parsed, ParseOptions, Parser, check_options, warn_of_ignored
+from depsearch.pipeline.texts import cutter_for, tagging
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, check_intact, is_stream, writing
 from depsearch.runtime.threads import follow_parent, in_order, lazy_map, thread_count
-from depsearch.treebank import DEPREL, HEAD, MISC, UPOS, Sentence
+from depsearch.treebank import DEPREL, HEAD, MISC, Sentence, documents
+from depsearch.treebank.formats import UNSPLIT
 from depsearch.treebank.plain_text import TextPassage, text_passages
+from depsearch.treebank.raw_text import RawPassage, raw_passages
 from depsearch.treebank.reader import Passage, passages_to_fill
 
+AnyPassage: TypeAlias = Passage | TextPassage | RawPassage
 
-def parse_files(
-    model: Model,
-    inputs: Sequence[PathLike],
-    input_format: str,
-    output: PathLike,
-    options: ParseOptions,
-    threads: int | None = None,
-    scheduler: str | None = None,
-) -> None:
-    check_options(options, model)
-    if input_format == "text" and UPOS in model.tagged_columns:
-        options = {**options, "tag": True}  # CoNLL-U without UPOS is not valid
+
+@dataclass(frozen=True)
+class Job:
+    """How to read and parse, whichever the files."""
+
+    model: Model
+    input_format: str | None  # None leaves it to each file of a folder
+    options: ParseOptions
+    offsets: bool = False
+    threads: int | None = None
+    scheduler: str | None = None
+
+    @property
+    def parse_options(self) -> ParseOptions:
+        return self.options if self.input_format == "conllu" else tagging(self.options, self.model)
+
+    def check(self) -> None:
+        check_options(self.options, self.model)
+        if self.input_format in UNSPLIT:
+            cutter_for(self.model, lines=False)
+        elif self.offsets:
+            raise DepsearchError("--offsets applies only to --input-format raw and lines")
+
+    def passages(self, inputs: Sequence[PathLike], live: bool) -> Iterator[AnyPassage]:
+        if self.input_format in UNSPLIT:
+            return self.raw_passages(documents.of_files(inputs, live))
+        if self.input_format == "text":
+            return text_passages(inputs, live)
+        size, filled = pretrained.block_size(self.model.source), _filled(self.options, self.model)
+        return _in_one_layout(passages_to_fill(path, size, filled, live) for path in inputs)
+
+    def raw_passages(self, readings: Iterable[documents.Reading]) -> Iterator[RawPassage]:
+        cutter = cutter_for(self.model, self.input_format == "lines")
+        return raw_passages(readings, cutter, self.offsets)
+
+    def results(self, work: Iterator[Iterable[Sentence]]) -> Generator[bytes, None, None]:
+        """The parse of each passage."""
+        model, options = self.model, self.parse_options
+        if self.scheduler:
+            from depsearch.pipeline.cluster import parse_on_cluster
+
+            results = parse_on_cluster(self.scheduler, model, work, options)
+        else:
+            results = _parse_here(Parser(model), work, options, thread_count(self.threads))
+        warned: set[str] = set()
+        with closing(results):
+            for text, ignored in results:
+                warn_of_ignored(ignored, warned)
+                yield text
+
+
+def parse_files(job: Job, inputs: Sequence[PathLike], output: PathLike) -> None:
+    job.check()
     live = is_stream(output)  # or nobody can be waiting
-    given: Iterator[Passage | TextPassage] = text_passages(inputs, live)
-    if input_format == "conllu":
-        size, filled = pretrained.block_size(model.source), _filled(options)
-        given = _in_one_layout(passages_to_fill(path, size, filled, live) for path in inputs)
     answered = 0
-    work = _pushing_through(given, lambda: answered)
-    if scheduler:
-        from depsearch.pipeline.cluster import parse_on_cluster
-
-        results = parse_on_cluster(scheduler, model, work, options)
-    else:
-        results = _parse_here(Parser(model), work, options, thread_count(threads))
-    warned: set[str] = set()
+    results = job.results(_pushing_through(job.passages(inputs, live), lambda: answered))
     with _blaming_damage(inputs), closing(results), writing(output) as stream:
-        for text, ignored in results:
-            warn_of_ignored(ignored, warned)
+        for text in results:
             stream.write(text)
             answered += 1
             if live:
                 stream.flush()
 
 
-def _filled(options: ParseOptions) -> tuple[int, ...]:
-    wanted = {UPOS: options.get("tag"), HEAD: True, DEPREL: True, MISC: options.get("confidence")}
-    return tuple(column for column, is_wanted in wanted.items() if is_wanted)
+def _filled(options: ParseOptions, model: Model) -> tuple[int, ...]:
+    tags = model.tagged_columns if options.get("tag") else []
+    return *sorted(tags), HEAD, DEPREL, *[MISC] * bool(options.get("confidence"))
 
 
 def _in_one_layout(files: Iterable[Iterator[Passage]]) -> Iterator[Passage]:
@@ -79,7 +114,7 @@ def _in_one_layout(files: Iterable[Iterator[Passage]]) -> Iterator[Passage]:
 
 
 def _pushing_through(
-    given: Iterator[Passage | TextPassage], answered: Callable[[], int]
+    given: Iterator[AnyPassage], answered: Callable[[], int]
 ) -> Iterator[Iterable[Sentence]]:
     """At a pause, feed empty passages to whatever reads ahead, until the last answer is out."""
     sent = due = 0

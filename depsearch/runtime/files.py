@@ -106,6 +106,17 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
         draft.unlink()
 
 
+def check_output_folder(path: PathLike, source: PathLike) -> None:
+    """Refuse, before any work is done, a folder that cannot take the results of `source`."""
+    nearest = next(each for each in (Path(path), *Path(path).parents) if os.path.lexists(each))
+    if not nearest.is_dir():
+        raise DepsearchError(f"{nearest}: is no folder, and the parse of a folder needs one")
+    if os.path.realpath(path) == os.path.realpath(source):
+        raise DepsearchError(f"{path}: is the input; name another folder, which may be inside it")
+    if not os.access(nearest, os.W_OK):
+        raise DepsearchError(f"{nearest}: cannot be written: it is read-only")
+
+
 def is_stream(path: PathLike) -> bool:
     """Pipes and devices such as /dev/null must be written to, never replaced."""
     if os.fspath(path) in _STANDARD_OUTPUT:
