@@ -16,6 +16,7 @@ from depsearch.runtime.threads import lazy_map
 from depsearch.tasks.task import Minibatch
 from depsearch.treebank import FORM
 from depsearch.treebank.columns import Treebank
+from depsearch.treebank.table import Cells
 
 ENCODING_BLOCK = 2_500  # words
 VECTORS_IN_MEMORY = 200_000_000  # bytes; more are kept on disk
@@ -37,7 +38,8 @@ def batch_of(
     treebank: Treebank, vocabulary: Vocabulary, source: Source | None, threads: int, progress: bool
 ) -> Batch:
     vectors = _vectors(treebank, source, threads, progress) if source else None
-    return Batch(treebank.lengths, vocabulary.encode(treebank.columns.__getitem__), vectors)
+    features = vocabulary.encode(lambda column: Cells.of(treebank.columns[column]))
+    return Batch(treebank.lengths, features, vectors)
 
 
 def _vectors(treebank: Treebank, source: Source, threads: int, progress: bool) -> Floats:

@@ -27,15 +27,16 @@ class Data(NamedTuple):
     train: Treebank
     dev: Treebank | None
     extra_roots: int  # of `train`, which now hang from their sentence's main root
+    text: Treebank  # `train`, and the sentences without any arc, which still show tokens
 
     @staticmethod
     def read(train: Sequence[PathLike], dev: Sequence[PathLike], skip_invalid: bool) -> "Data":
-        given = _annotated(Treebank.read(train, MAX_TRAINING_WORDS, skip_invalid))
+        given = _annotated(text := Treebank.read(train, MAX_TRAINING_WORDS, skip_invalid))
         held_out = Treebank.read(dev, MAX_WORDS, skip_invalid) if dev else None
         _warn_of_odd_columns(given)
         treebank = _with_one_root(_without_slips(given))
         extra_roots = int(np.count_nonzero(treebank.heads != given.heads))
-        return Data(treebank, held_out and _unseen(held_out, treebank), extra_roots)
+        return Data(treebank, held_out and _unseen(held_out, treebank), extra_roots, text)
 
 
 def _annotated(treebank: Treebank) -> Treebank:
@@ -98,7 +99,7 @@ def _without_slips(treebank: Treebank) -> Treebank:
 
 
 def _is_slip_for(rare: str, common: str) -> bool:
-    """By case, or by one letter added, dropped, changed or moved. `csubj` is no slip for `nsubj`."""
+    """By case, or by one letter added, dropped, changed or moved. `csubj` is none for `nsubj`."""
     if universal(rare) in UD_RELATIONS - {universal(common)}:
         return False
 

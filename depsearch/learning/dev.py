@@ -84,7 +84,7 @@ class Dev:
         return Outcomes(tagged, self.outcome(network, tagged=False) if has_tags else tagged)
 
     def outcome(self, network: Network[Any], tagged: bool) -> Outcome:
-        parsing = network.tasks[PARSER]
+        parsing, network = network.tasks[PARSER], network.for_inference()
         heads, labels = np.empty((2, len(self.heads)), np.int32)
         evidence = np.empty((len(heads), 2), np.float32)
 

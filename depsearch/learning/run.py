@@ -15,6 +15,7 @@ from depsearch.learning import checkpoint, fine_tuning
 from depsearch.learning.checkpoint import Epoch, Progress
 from depsearch.learning.data import Data
 from depsearch.learning.dev import Dev, Outcomes, is_surely_ahead
+from depsearch.learning.segmenting import train_segmenter
 from depsearch.learning.setup import set_up
 from depsearch.network.layer import Weights
 from depsearch.network.network import Network
@@ -27,6 +28,7 @@ from depsearch.runtime.files import PathLike, writing
 from depsearch.runtime.jit import clock
 from depsearch.runtime.threads import one_blas_thread, thread_count
 from depsearch.tasks.parse.task import PARSER
+from depsearch.tasks.segment import Segmenter
 
 WATCHED_WORDS = 5_000  # of dev, after each epoch; the model in the end is scored on all of it
 
@@ -151,7 +153,17 @@ class Run:
         if "vectors" in options:  # a model may be passed on; where its files lay is private
             options["vectors"] = os.path.basename(options["vectors"])
         source = setup.source.saved() if setup.source else ({}, {})
-        return Model(network, options, record, *source)
+        return Model(network, options, record, *source, self._segmenter())
+
+    def _segmenter(self) -> Segmenter | None:
+        setup = self.setup
+        if setup.options.get("parser_only"):
+            return None
+        if setup.start and setup.is_gentle:  # it was trained on more text than there is now
+            return setup.start.segmenter
+        log.info("Training the tokeniser.")
+        sentences, seed = setup.data.text.sentences(), setup.options["seed"]
+        return train_segmenter(sentences, seed, self.threads, setup.options["epochs"])
 
     def _no_worse_than_the_start(
         self, network: Network[Any], dev: Dev

@@ -15,9 +15,10 @@ from depsearch.network.blueprint import Blueprint
 from depsearch.network.features import CASE
 from depsearch.network.network import Network
 from depsearch.options.presets import Schedule, Sizes
+from depsearch.pipeline.components import half_precision
 from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.runtime.threads import one_blas_thread
-from depsearch.tasks.segment import Segmenter
+from depsearch.tasks.segment import SEGMENTER, Segmenter
 from depsearch.tasks.segment.boundaries import JOIN, SENTENCE, TOKEN, attested, junctions, possible
 from depsearch.tasks.segment.context import (
     FEATURES,
@@ -32,15 +33,14 @@ from depsearch.tasks.segment.patterns import Kind
 from depsearch.tasks.segment.task import Segmentation, vocabulary_of
 from depsearch.tasks.task import Minibatch
 from depsearch.treebank import FORM, Sentence
+from depsearch.treebank.table import Cells
 
-NAME = "segment"
 SIZES = Sizes(embedding=32, lstm=48, layers=1)
 SCHEDULE = Schedule(epochs=24, batch=500, rate=0.01, dropout=0.2)
 PASSAGE = 3  # sentences that stay together, as neighbours tend to share a style
 WINDOW = 48  # pieces
 NO_STOP, NO_CAPITAL = 0.015, 0.015  # the shares of sentences that lose them
 NO_VERDICT = 0.1
-NO_FEATURE = 0.0
 
 log = logging.getLogger(__name__)
 
@@ -54,16 +54,16 @@ def train_segmenter(
         return None
     gold = Gold.of(tokens)
     vocabulary = vocabulary_of(FEATURES).extended({FORM: gold.pieces.forms})
-    task, corpus = _prepare(gold, vocabulary.encode(lambda _: gold.pieces.forms))
+    task, corpus = _prepare(gold, vocabulary.encode(lambda _: Cells.of(gold.pieces.forms)))
     blueprint = Blueprint(SIZES, vocabulary.features)
-    network = Network(blueprint, {NAME: task}, {}, np.random.default_rng(seed))
+    network = Network(blueprint, {SEGMENTER: task}, {}, np.random.default_rng(seed))
     schedule = SCHEDULE.for_size(len(gold.boundaries))
     schedule = replace(schedule, epochs=min(schedule.epochs, epochs or schedule.epochs))
     learner = Learner(network, corpus, schedule, seed, threads)
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         for epoch in range(schedule.epochs):
             learner.epoch(epoch, pool)
-    return Segmenter(network)
+    return Segmenter(network.with_weights(half_precision(network.weights)))
 
 
 @dataclass
@@ -89,7 +89,7 @@ class RunningText(Corpus):
         lowered = np.roll(is_last, 1) & (forms[:, CASE] > 0) & (kinds == Kind.CAPITAL)
         lowered &= rng.random(len(pieces)) < NO_CAPITAL
         forms[lowered, CASE], kinds[lowered] = 0, Kind.LOWER
-        forms *= rng.random(forms.shape, np.float32) >= self.rarity[forms].clip(NO_FEATURE)
+        forms *= rng.random(forms.shape, np.float32) >= self.rarity[forms]
 
         touches = gold.touches_next[pieces] & (rng.random(len(pieces)) < 0.5)
         spaced = (self.spaced[pieces] | is_last) & ~touches
@@ -120,5 +120,7 @@ def _prepare(gold: Gold, forms: Ints) -> tuple[Segmentation, RunningText]:
     targets[len(met) :, 0] = SENTENCE
     bounds = np.unique([0, *np.flatnonzero(boundaries == SENTENCE)[::PASSAGE] + 1, len(met)])
     passages = Batch(np.diff(bounds), forms)
-    text = RunningText(passages, {NAME: targets}, gold, spaced, verdicts, joinable, rarity(forms))
+    text = RunningText(
+        passages, {SEGMENTER: targets}, gold, spaced, verdicts, joinable, rarity(forms)
+    )
     return task, text

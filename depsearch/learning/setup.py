@@ -17,7 +17,7 @@ from depsearch.learning.learner import Learner
 from depsearch.network import pretrained
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
-from depsearch.network.features import Vocabulary
+from depsearch.network.features import TAG_COLUMNS, Vocabulary
 from depsearch.network.network import Network
 from depsearch.network.optimiser import Hyperparameters
 from depsearch.options import LOSSES, METHODS, PRESETS, SYSTEMS, Options
@@ -29,7 +29,7 @@ from depsearch.tasks.parse.confidence import prior
 from depsearch.tasks.parse.problem import out_of_reach
 from depsearch.tasks.parse.task import PARSER
 from depsearch.tasks.task import Annotator
-from depsearch.treebank import FORM, UNKNOWN
+from depsearch.treebank import FORM, LEMMA, UNKNOWN
 from depsearch.treebank.columns import Treebank
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ class Setup:
         weights = hashlib.sha256(json.dumps(network.blueprint.vector_mean).encode())
         for weight in network.weights.values():
             weights.update(weight.tobytes())
-        treebanks = filter(None, (self.data.train, self.data.dev))
+        treebanks = filter(None, (self.data.text, self.data.dev))
         return {
             "another release": code_fingerprint(self.options),
             "other options": json.dumps(self.options, sort_keys=True),
@@ -63,7 +63,7 @@ class Setup:
         }
 
     def announce(self) -> None:
-        (train, dev, extra_roots), options = self.data, self.options
+        (train, dev, extra_roots, _), options = self.data, self.options
         log.info(
             f"Training on {len(train.lengths):,} sentences, {len(train.heads):,} words:"
             f" {options['method']}, {options['system']}, preset {options['preset']}."
@@ -71,6 +71,14 @@ class Setup:
         log.info(
             f"Files: {', '.join(train.names)}. Dev: {', '.join(dev.names) if dev else 'none'}."
         )
+        named = {"LEMMA": LEMMA, **TAG_COLUMNS}
+        filled = {c for task in self.learner.network.tasks.values() for c in task.tagged_columns}
+        if not options.get("parser_only") and (
+            empty := [n for n in named if named[n] not in filled]
+        ):
+            log.info(
+                f"The treebank has no {' or '.join(empty)}, so the model will leave that blank."
+            )
         if self.is_gentle:
             log.info("The model has seen more data than this, so it is tuned in small steps.")
         system = self.learner.network.tasks[PARSER].transitions
@@ -88,7 +96,7 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
     train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
     blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
     vocabulary = Vocabulary(blueprint.features).extended(train.columns)
-    blueprint = replace(blueprint, features=vocabulary.features)
+    blueprint = replace(blueprint, features=vocabulary.features, quantised=True)
     if start:
         source = pretrained.restore(start.source, start.source_arrays)
     else:

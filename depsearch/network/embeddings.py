@@ -16,21 +16,22 @@ class SparseGradient(NamedTuple):
     """The gradient of each word's bags. It belongs to every feature in them."""
 
     features: Ints  # [words, slots]
-    dX: Floats  # [words, 2, width]
+    dX: Floats  # [words, bags, width]
 
 
 class Embeddings:
-    def __init__(self, store: Store, features: int, width: int) -> None:
-        self.table = store("embeddings", (features, width), spread=0.1)
+    def __init__(self, store: Store, features: int, width: int, bags: int = 2) -> None:
+        """One bag serves for no more slots than a form has."""
+        self.table, self.bags = store("embeddings", (features, width), spread=0.1), bags
 
     def __call__(self, features: Ints) -> Floats:
         table = self.table.value
-        X = np.zeros((len(features), 2, table.shape[1]), table.dtype)
+        X = np.zeros((len(features), self.bags, table.shape[1]), table.dtype)
         _sum_bags(table, features, X)
-        return X.reshape(len(X), -1)
+        return X.reshape(len(X), self.bags * table.shape[1])
 
     def backward(self, features: Ints, dX: Floats, gradients: Gradients) -> None:
-        bags = np.ascontiguousarray(dX).reshape(len(dX), 2, -1)
+        bags = np.ascontiguousarray(dX).reshape(len(dX), self.bags, self.table.value.shape[1])
         gradients[self.table.name] = SparseGradient(features, bags)
 
 

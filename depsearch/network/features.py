@@ -5,9 +5,10 @@ the same to the network, and one model serves input with any of the tag columns.
 """
 
 import re
-from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import compress, count, islice, repeat, zip_longest
+from operator import not_
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from depsearch.network.typography import plainer
 from depsearch.runtime.arrays import Ints
 from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, normalise
+from depsearch.treebank.table import Cells
 
 PREFIXES, SUFFIXES = 4, 5
 MAX_FEATS = 14
@@ -28,39 +30,45 @@ class Field(NamedTuple):
     """Each feature is a letter for its kind, then its value. An empty one keeps a slot free."""
 
     slots: int
-    features_of: Callable[[str], list[str]]
+    # For each slot, each cell's feature. Many cells at a time take a third as long as one by one.
+    features_of: Callable[[list[str]], Iterable[Iterable[str]]]
 
 
 Fields: TypeAlias = Mapping[int, Field]  # by column; the form's comes first
 
 
-def form_features(cell: str) -> list[str]:
-    form = cell.lower()
-    case = "" if form == cell else "Cupper" if cell.isupper() else "Ctitle"
-    prefixes = ["P" + form[:n] for n in range(1, min(len(form), PREFIXES) + 1)]
-    suffixes = ["S" + form[-n:] for n in range(1, min(len(form), SUFFIXES) + 1)]
-    return [case, "W" + form, "H" + shape(form), *prefixes, *suffixes]
+def _form_features(cells: list[str]) -> Iterator[list[str]]:
+    forms = list(map(str.lower, cells))
+    pairs = zip(forms, cells, strict=True)
+    yield ["" if form == cell else "Cupper" if cell.isupper() else "Ctitle" for form, cell in pairs]
+    yield ["W" + form for form in forms]
+    yield ["Ha" if form.isalpha() else "H" + _shape(form) for form in forms]
+    for n in range(1, PREFIXES + 1):
+        yield ["P" + form[:n] if len(form) >= n else "" for form in forms]
+    for n in range(1, SUFFIXES + 1):
+        yield ["S" + form[-n:] if len(form) >= n else "" for form in forms]
 
 
-def shape(form: str) -> str:
-    return "a" if form.isalpha() else _DIGITS.sub("0", _LETTERS.sub("a", form))[:6]
+def _shape(form: str) -> str:
+    return _DIGITS.sub("0", _LETTERS.sub("a", form))[:6]
 
 
-def _unless_blank(features_of: Callable[[str], list[str]]) -> Callable[[str], list[str]]:
-    return lambda cell: [] if cell in ("_", "") else features_of(cell)
+def _whole(kind: str, fold: Callable[[str], str] = str) -> Field:
+    return Field(1, lambda cells: [["" if c in ("_", "") else kind + fold(c) for c in cells]])
 
 
-def _single_features(cell: str) -> list[str]:
-    return sorted({"F" + feature.strip() for feature in cell.split("|")})[:MAX_FEATS]
+def _single_features(cells: list[str]) -> Iterator[tuple[str, ...]]:
+    sets = ({"F" + f.strip() for f in c.split("|")} if c not in ("_", "") else () for c in cells)
+    return islice(zip_longest(*map(sorted, sets), fillvalue=""), MAX_FEATS)
 
 
-FORM_FIELD = Field(3 + PREFIXES + SUFFIXES, form_features)
+FORM_FIELD = Field(3 + PREFIXES + SUFFIXES, _form_features)
 WORD_FIELDS = {
     FORM: FORM_FIELD,
-    LEMMA: Field(1, _unless_blank(lambda cell: ["L" + cell.lower()])),
-    UPOS: Field(1, _unless_blank(lambda cell: ["U" + cell])),
-    XPOS: Field(1, _unless_blank(lambda cell: ["X" + cell])),
-    FEATS: Field(MAX_FEATS, _unless_blank(_single_features)),
+    LEMMA: _whole("L", str.lower),
+    UPOS: _whole("U"),
+    XPOS: _whole("X"),
+    FEATS: Field(MAX_FEATS, _single_features),
 }
 
 
@@ -79,50 +87,47 @@ TAG_COLUMNS = {"UPOS": UPOS, "XPOS": XPOS, "FEATS": FEATS}
 class Vocabulary:
     def __init__(self, features: Sequence[str] = ("",), fields: Fields = WORD_FIELDS) -> None:
         self.features, self.fields = list(features), fields
-        self.numbers = {feature: number for number, feature in enumerate(features)}
-        self._plain = plainer(keep="".join(f for f in features if f[:1] in "WPS"))
-        self._caches = {column: _SlotCache(self, column) for column in fields}
+        self.numbers = dict(zip(features, count()))
+        self._plain = plainer(keep="".join([f for f in features if f[:1] in "WPS"]))
+        self._caches: dict[int, dict[str, bytes]] = {column: {} for column in fields}
 
-    def features_of(self, column: int, cell: str) -> list[str]:
-        cell = normalise(cell)
+    def _features_of(self, column: int, cells: Iterable[str]) -> Iterable[Iterable[str]]:
         # In a tag, `` and '' are not two ways to print one thing.
-        return self.fields[column].features_of(self._plain(cell) if column < UPOS else cell)
+        plain = self._plain if column < UPOS else str
+        spelled = [c if c.isascii() and c.isalnum() else plain(normalise(c)) for c in cells]
+        return self.fields[column].features_of(spelled)
 
     def extended(self, columns: Mapping[int, list[str]]) -> "Vocabulary":
         """With the features of a treebank added. Those seen once stand in for unseen ones."""
         counts: Counter[str] = Counter()
         for column in self.fields:
-            for cell, count in Counter(columns[column]).items():
-                for feature in self.features_of(column, cell):
-                    counts[feature] += count
+            cells = Counter(columns[column])
+            for slot in self._features_of(column, cells):
+                for feature, times in zip(slot, cells.values(), strict=True):
+                    counts[feature] += times
         new = [
             feature
-            for feature, count in counts.most_common()
-            if feature not in self.numbers and (count > 1 or feature[0] == "U")
+            for feature, times in counts.most_common()
+            if feature not in self.numbers and (times > 1 or feature[0] == "U")
         ]
         return Vocabulary(self.features + new[:MAX_FEATURES], self.fields)
 
-    def encode(self, column_of: Callable[[int], Iterable[str]]) -> Ints:
+    def encode(self, column_of: Callable[[int], Cells]) -> Ints:
         """[words, slots] feature numbers."""
-        # Joining cached bytes builds the array without a Python step for each word.
-        parts = [
-            np.frombuffer(b"".join(map(cache.__getitem__, column_of(column))), cache.row)
-            for column, cache in self._caches.items()
-        ]
-        return np.concatenate(parts, axis=1)
+        pairs = ((column, column_of(column)) for column in self.fields)
+        return np.hstack([self._rows(c, values).take(codes, 0) for c, (values, codes) in pairs])
 
-
-class _SlotCache(dict[str, bytes]):
-    """The packed feature numbers of a column's values."""
-
-    def __init__(self, vocabulary: Vocabulary, column: int) -> None:
-        self.vocabulary, self.column = vocabulary, column
-        self.row = np.dtype((np.int32, (vocabulary.fields[column].slots,)))
-
-    def __missing__(self, cell: str) -> bytes:
-        if len(self) >= CACHED_VALUES:
-            self.clear()
-        numbers, features = self.vocabulary.numbers, self.vocabulary.features_of(self.column, cell)
-        packed = array("i", [numbers.get(feature, 0) for feature in features]).tobytes()
-        self[cell] = packed = packed.ljust(self.row.itemsize, b"\0")
-        return packed
+    def _rows(self, column: int, values: Sequence[str]) -> Ints:
+        """Joining cached bytes builds the array without a Python step for each value."""
+        cache, slots = self._caches[column], self.fields[column].slots
+        packed = list(map(cache.get, values, repeat(b"")))
+        if new := list(compress(values, map(not_, packed))):
+            rows = np.zeros((len(new), slots), np.int32)
+            for slot, features in enumerate(self._features_of(column, new)):
+                rows[:, slot] = list(map(self.numbers.get, features, repeat(0)))
+            found = dict(zip(new, rows.view(f"V{4 * slots}").ravel().tolist(), strict=True))
+            packed = list(map(found.get, values, packed))
+            if len(cache) >= CACHED_VALUES:
+                cache.clear()
+            cache.update(found)
+        return np.frombuffer(b"".join(packed), np.int32).reshape(-1, slots)

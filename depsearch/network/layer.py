@@ -7,6 +7,7 @@ import numpy as np
 
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import kernel
+from depsearch.runtime.products import Matrix, product, quantise
 
 Weights: TypeAlias = dict[str, Floats]
 Gradients: TypeAlias = dict[str, Any]  # by weight name: an array, or the embeddings' sparse rows
@@ -27,6 +28,7 @@ class Store(NamedTuple):
     rng: np.random.Generator | None
     prefix: str
     given: Weights
+    quantised: bool = False
 
     def __call__(self, name: str, shape: tuple[int, ...], spread: float = 0.0) -> Weight:
         value = self.saved.get(name := self.prefix + name)
@@ -39,6 +41,10 @@ class Store(NamedTuple):
             value = fresh
         self.given[name] = value
         return Weight(name, value)
+
+    def operand(self, W: Floats) -> Matrix:
+        """What a forward pass multiplies by."""
+        return quantise(W) if self.quantised else W
 
 
 class Tape:
@@ -65,9 +71,10 @@ class Linear:
     def __init__(self, store: Store, name: str, inputs: int, outputs: int, gain: float = 1) -> None:
         self.W = store(f"{name}.W", (inputs, outputs), gain * inputs**-0.5)
         self.b = store(f"{name}.b", (outputs,))
+        self.matrix = store.operand(self.W.value)
 
     def __call__(self, X: Floats) -> Floats:
-        Y = X @ self.W.value
+        Y = product(X, self.matrix)
         Y += self.b.value
         return Y
 

@@ -14,6 +14,7 @@ from depsearch.network.batches import Batch
 from depsearch.network.layer import Gradients, Store, Tape
 from depsearch.runtime.arrays import Floats, Ints, Real
 from depsearch.runtime.jit import helper, inline, kernel
+from depsearch.runtime.products import Matrix, product
 
 HALF, ONE = np.float32(0.5), np.float32(1)
 GROUP = 18  # sentences a product: so few that OpenBLAS does not repack the weights for each
@@ -61,12 +62,14 @@ class BiLSTM:
         self.U = store(f"{name}.U", (2, width, 3 * width), 0.5 * width**-0.5)
         self.b = store(f"{name}.b", (2, 3 * width))
         self.residual = residual
+        self.matrix = store.operand(self.W.value)
+        self.recurrent = tuple(map(store.operand, self.U.value))
 
     def __call__(self, X: Floats, order: Order, tape: Tape | None = None) -> Floats:
         """[words, inputs] to [words, 2 * width]."""
         sentences, width, trace = len(order.starts), self.U.value.shape[1], None
         shown = X * (mask := tape.mask_for(X, order.given_lengths)) if tape else X
-        inputs = (shown @ self.W.value).reshape(len(X), 2, 3 * width)
+        inputs = product(shown, self.matrix).reshape(len(X), 2, 3 * width)
         Y = np.empty((len(X), 2, width), X.dtype)
         if tape:
             masks, previous = tape.masks(RECURRENT_DROPOUT, 2, sentences, width), np.empty_like(Y)
@@ -79,7 +82,7 @@ class BiLSTM:
 
             tape.steps.append(backward)
         now = Recurrence.zeros(sentences, Y)
-        _forward(self.U.value, self.b.value, order, inputs, now, Y, trace)
+        _forward(self.recurrent, self.b.value, order, inputs, now, Y, trace)
         Y = Y.reshape(len(X), -1)
         return np.add(Y, X, out=Y) if self.residual else Y
 
@@ -123,7 +126,7 @@ def _longer_than(order: Order, t: int) -> int:
 
 @kernel
 def _forward(
-    U: Floats, b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats,
+    U: tuple[Matrix, ...], b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats,
     trace: Trace | None,
 ) -> None:  # fmt: skip
     for d in range(2):
@@ -131,7 +134,7 @@ def _forward(
             active = _longer_than(order, t)
             for first in range(0, active, GROUP):
                 end = min(first + GROUP, active)
-                np.dot(now.state[d, first:end], U[d], now.gates[: end - first])
+                product(now.state[d, first:end], U[d], now.gates[: end - first])
                 _step(b, order, inputs, now, Y, trace, (d, t, first, end))
 
 

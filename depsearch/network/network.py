@@ -37,13 +37,16 @@ class Network(Generic[Task]):
         tasks: Mapping[str, Task],
         weights: Weights,
         rng: np.random.Generator | None = None,
+        quantised: bool = False,
     ) -> None:
         """With `rng`, weights that are missing or too small are filled up at random."""
         self.blueprint, self.tasks = blueprint, dict(tasks)
         self.members: list[Member] = []
         for i in range(blueprint.sizes.members):
             own: Weights = {}
-            stores = {name: Store(weights, rng, f"{name}/{i}/", own) for name in [ENCODER, *tasks]}
+            stores = {
+                n: Store(weights, rng, f"{n}/{i}/", own, quantised) for n in [ENCODER, *tasks]
+            }
             encoder = Encoder(stores[ENCODER], blueprint)
             heads = {name: task.head(stores[name], encoder.width) for name, task in tasks.items()}
             self.members.append(Member(encoder, heads, own))
@@ -56,6 +59,10 @@ class Network(Generic[Task]):
     def heads(self, task: str) -> list[Any]:
         """Each member's head for a task."""
         return [member.heads[task] for member in self.members]
+
+    def for_inference(self) -> "Network[Task]":
+        """With its products in 8 bits. It does not follow later changes to the weights."""
+        return Network(self.blueprint, self.tasks, self.weights, None, self.blueprint.quantised)
 
     def with_weights(self, weights: Weights) -> "Network[Task]":
         """The same network on a copy of the given weights, in full precision."""

@@ -32,7 +32,7 @@ class Restart(Choice):
 
 
 class Option(NamedTuple):
-    """One of `choices`, a number within `limits`, a path if it has a `metavar`, or else a switch."""
+    """One of `choices`, a number within `limits`, a path if it has a `metavar`, or a switch."""
 
     help: str
     choices: Collection[str] = ()

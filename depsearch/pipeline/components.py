@@ -9,12 +9,17 @@ import numpy as np
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.layer import Weights
 from depsearch.network.network import ENCODER, Network
+from depsearch.tasks.lemmatise.task import Lemmatisation
 from depsearch.tasks.parse.task import PARSER, Parsing
 from depsearch.tasks.tag.task import Tagging
 from depsearch.tasks.task import Annotator
 
 # The tasks on the words' encoder, in the order in which they fill a sentence.
-ANNOTATORS: dict[str, type[Annotator[Any]]] = {"tagger": Tagging, PARSER: Parsing}
+ANNOTATORS: dict[str, type[Annotator[Any]]] = {
+    "tagger": Tagging,
+    "lemmatiser": Lemmatisation,
+    PARSER: Parsing,
+}
 
 
 def describe(network: Network[Any]) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def _into_components(saved: dict[str, Any], arrays: Arrays) -> Contents:
         **{key: old[key] for key in ("labels", "root_labels", "word_labels")},
     }
     encoder = {key: old[key] for key in ("features", "vector_mean", "vector_spread")}
-    components = {"encoder": encoder | {"sizes": sizes}, "parser": parser}
+    components = {"encoder": encoder | {"sizes": sizes, "quantised": False}, "parser": parser}
     if tags:
         fills = ["UPOS"] * any(tag[0] == "U" for tag in tags)
         components["tagger"] = {"outputs": tags, "bundles": [], "fills": fills}
@@ -40,9 +40,8 @@ def _into_components(saved: dict[str, Any], arrays: Arrays) -> Contents:
             moved[f"{path}/moves.cues"], moved[f"{path}/moves.outputs"] = weight[:16], weight[16:]
         else:
             moved[f"{path}/{layer}"] = weight
-    return {key: saved[key] for key in ("options", "record", "source")} | {
-        "components": components
-    }, moved
+    kept = {key: saved[key] for key in ("options", "record", "source")}
+    return kept | {"components": components}, moved
 
 
 _STEPS: list[Callable[[dict[str, Any], Arrays], Contents]] = [_into_components]

@@ -11,6 +11,7 @@ from depsearch.runtime import archive
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, writing
 from depsearch.tasks.parse.task import PARSER, Parsing
+from depsearch.tasks.segment import SEGMENTER, Segmentation, Segmenter
 from depsearch.tasks.task import Annotator
 
 KIND = "model"
@@ -23,7 +24,7 @@ class Model:
     record: dict[str, Any]  # the release, the training data and the dev scores
     source: dict[str, Any] = field(default_factory=dict)  # of pretrained vectors, if any
     source_arrays: archive.Arrays = field(default_factory=dict)
-    segmenter: Any = None
+    segmenter: Segmenter | None = None
     format: int = archive.VERSION  # of the file that it came from
 
     @staticmethod
@@ -37,7 +38,11 @@ class Model:
             saved, arrays = migrate(contents, version)
             network = components.restore(saved["components"], arrays, components.ANNOTATORS)
             source = saved["source"], archive.group(arrays, "source")
-            return Model(network, saved["options"], saved["record"], *source, format=version)
+            segmenter = None
+            if own := saved["components"].get(SEGMENTER):
+                weights = archive.group(arrays, SEGMENTER)
+                segmenter = Segmenter(components.restore(own, weights, {SEGMENTER: Segmentation}))
+            return Model(network, saved["options"], saved["record"], *source, segmenter, version)
         except (LookupError, TypeError, ValueError):
             raise archive.altered(name) from None
 
@@ -60,16 +65,15 @@ class Model:
         return replace(self, source=self.source | {"encoder": os.fspath(encoder)})
 
     def to_bytes(self) -> bytes:
-        description = {
-            "components": components.describe(self.network),
-            "options": self.options,
-            "record": self.record,
-            "source": self.source,
-        }
-        arrays = components.half_precision(self.network.weights)
-        return archive.pack(
-            KIND, description, arrays | archive.grouped({"source": self.source_arrays})
+        parts, weights = components.describe(self.network), self.network.weights
+        if self.segmenter:  # it reads pieces of text, not words, so it has an encoder of its own
+            parts[SEGMENTER] = components.describe(self.segmenter.network)
+            weights = weights | archive.grouped({SEGMENTER: self.segmenter.network.weights})
+        description = {"options": self.options, "record": self.record, "source": self.source}
+        arrays = components.half_precision(weights) | archive.grouped(
+            {"source": self.source_arrays}
         )
+        return archive.pack(KIND, description | {"components": parts}, arrays)
 
     def save(self, path: PathLike) -> None:
         with writing(path) as stream:

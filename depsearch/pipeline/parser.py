@@ -3,18 +3,24 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from depsearch.network import pretrained
 from depsearch.network.features import Vocabulary
 from depsearch.options import check
 from depsearch.pipeline import annotation
+from depsearch.pipeline.confidence import forget_confidence
 from depsearch.pipeline.model import Model
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike
 from depsearch.runtime.threads import lazy_map, one_blas_thread, thread_count
 from depsearch.tasks.task import ParseOptions as ParseOptions
 from depsearch.treebank import Sentence, blocks
+from depsearch.treebank.reader import Passage
+from depsearch.treebank.scanner import Unusual, expect, scan
+from depsearch.treebank.splicing import Spliced
+from depsearch.treebank.table import Rows, Table
 
 if TYPE_CHECKING:
     from conllu import TokenList
@@ -34,7 +40,7 @@ class Parser:
 
     def __init__(self, model: Model, source: pretrained.Source | None = None) -> None:
         self.model = model
-        self.network = model.network
+        self.network = model.network.for_inference()
         self.vocabulary = Vocabulary(model.network.blueprint.features)
         self.source = source or pretrained.restore(model.source, model.source_arrays)
         self.block_size = pretrained.block_size(model.source)
@@ -85,17 +91,42 @@ class Parser:
 
         return results()
 
+    def annotate(
+        self,
+        text: str | Iterable[str],
+        *,
+        lines: bool = False,
+        offsets: bool = False,
+        threads: int | None = None,
+        **options: Unpack[ParseOptions],
+    ) -> Iterator["TokenList"]:
+        """Segment, tag and parse raw text, lazily: a string, or an iterable of documents."""
+        from depsearch.pipeline import texts
+
+        return texts.annotate(self, text, lines, offsets, threads, options)
+
     def to_conllu(self, passage: Iterable[Sentence], options: ParseOptions) -> Parsed:
+        if isinstance(passage, Passage) and not options.get("keep_annotated"):
+            with suppress(Unusual):
+                expect((found := scan(passage)).is_tidy)
+                ignored = self._fill(table := Spliced(found), options)
+                return Parsed(table.to_bytes(), ignored)
         ignored = self.fill(block := list(passage), options)
         return Parsed("".join(map(str, block)).encode(), ignored)
 
     def fill(self, block: list[Sentence], options: ParseOptions) -> set[str]:
         """Fill the cells of some sentences, in place, and name the columns that were ignored."""
-        if not (sentences := [sentence for sentence in block if sentence.words]):
+        if not (table := Rows(block)).sentences:
             return set()
-        batch, ignored = annotation.batch_of(sentences, self.vocabulary, self.source)
+        ignored = self._fill(table, options)
+        table.store()
+        return ignored
+
+    def _fill(self, table: Table, options: ParseOptions) -> set[str]:
+        batch, ignored = annotation.batch_of(table, self.vocabulary, self.source)
+        forget_confidence(table)
         with one_blas_thread():
-            for reading in annotation.readings(self.network, sentences, batch):
+            for reading in annotation.readings(self.network, table, batch):
                 annotation.annotate(self.network, reading, options)
         return ignored
 

@@ -23,17 +23,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Enough licence for LLVM to vectorise sums, but infinities and NaNs keep their meaning.
-_MATH = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+MATH = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 # Counting references to a tuple of arrays costs more than a parser step. Without it, a helper
 # can neither allocate an array nor return one.
-_HELPER = {**_MATH, "_nrt": False, "no_cfunc_wrapper": True}
+_HELPER = {**MATH, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile an entry point on its first call."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_MATH)(function)
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **MATH)(function)
     if not numba.config.DISABLE_JIT:
-        compiled._cache = Cache(function, [_MATH, _HELPER])
+        compiled._cache = Cache(function, [MATH, _HELPER])
     return cast(Function, compiled)
 
 

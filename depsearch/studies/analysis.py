@@ -19,6 +19,7 @@ from depsearch.studies.propagation import count_errors
 from depsearch.tasks.parse.problem import GoldTrees
 from depsearch.tasks.parse.task import PARSER
 from depsearch.treebank import Sentence, blocks, heads_of
+from depsearch.treebank.table import Rows
 
 
 def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[str, Any]:
@@ -29,15 +30,14 @@ def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[
         parsed = [
             replace(sentence, words=list(map(list.copy, sentence.words))) for sentence in block
         ]
-        batch, _ = annotation.batch_of(parsed, parser.vocabulary, parser.source)
-        for reading in annotation.readings(network, parsed, batch):
-            heads = np.array(
-                [head for each in reading.sentences for head in heads_of(each)], np.int32
-            )
+        batch, _ = annotation.batch_of(table := Rows(parsed), parser.vocabulary, parser.source)
+        for reading in annotation.readings(network, table, batch):
+            heads = np.concatenate([heads_of(block[i]) for i in reading.sentences], dtype=np.int32)
             policy = parsing.policy(network.heads(PARSER), reading.states, reading.batch)
             trees = GoldTrees.of(parsing.transitions, reading.batch.starts, heads)
             counts.append(count_errors(policy, trees))
             annotation.annotate(network, reading, {})
+        table.store()
         return parsed
 
     def gold_trees() -> Iterator[Sentence]:

@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, Self, TypedDict, TypeVar
 
+import numpy as np
+
 from depsearch.network.batches import Batch
 from depsearch.network.layer import Store, Tape
 from depsearch.options import Options
 from depsearch.runtime.arrays import Bools, Floats, Ints
 from depsearch.search.episode import Episode
-from depsearch.treebank import Sentence
+from depsearch.treebank import UPOS
 from depsearch.treebank.columns import Treebank
+from depsearch.treebank.table import Cells, Table, is_blank
 
 Head = TypeVar("Head")
 
@@ -55,12 +58,26 @@ class ParseOptions(TypedDict, total=False):
 
 
 class Reading(NamedTuple):
-    """Some sentences, and what the encoder made of them."""
+    """Some sentences of a table, and what the encoder made of them."""
 
-    sentences: list[Sentence]
-    rows: list[list[str]]  # of all their words
+    table: Table
+    sentences: Ints  # their numbers in the table
+    words: Ints  # likewise
     batch: Batch
     states: list[Floats]  # each member's
+
+    def cells(self, column: int) -> Cells:
+        return self.table[column].take(self.words)
+
+    def write(self, column: int, cells: Cells, words: Ints | None = None) -> None:
+        self.table.write(column, self.words if words is None else self.words[words], cells)
+
+    def blank_words(self, column: int) -> Ints:
+        """Those that `--tag` may fill. But for UPOS, `_` among filled cells means none."""
+        blank, lengths = self.cells(column).where(is_blank), self.batch.lengths
+        if column != UPOS:
+            blank = np.repeat(self.batch.by_sentence(blank) == lengths, lengths)
+        return np.flatnonzero(blank)
 
 
 class Annotator(Task[Head]):
@@ -77,7 +94,7 @@ class Annotator(Task[Head]):
 
     @abstractmethod
     def annotate(self, heads: list[Head], reading: Reading, options: ParseOptions) -> Any:
-        """Write predictions into the rows."""
+        """Write predictions into the table."""
 
     @property
     def tagged_columns(self) -> list[int]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from depsearch.network.features import CACHED_VALUES
 from depsearch.network.pretrained.spelling import VERSION, spell
 from depsearch.network.pretrained.vector_files import read_vectors
-from depsearch.network.features import CACHED_VALUES
 from depsearch.runtime.archive import Arrays
 from depsearch.runtime.arrays import Floats
 from depsearch.runtime.files import PathLike

@@ -1,4 +1,4 @@
-"""What the move scorer sees of a configuration: four words, and what head selection says of them."""
+"""What the move scorer sees of a configuration: four words, and head selection's view of them."""
 
 from typing import NamedTuple
 

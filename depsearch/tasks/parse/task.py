@@ -25,8 +25,9 @@ from depsearch.tasks.parse.problem import GoldTrees, Transitions
 from depsearch.tasks.parse.repair import Constraints, repair
 from depsearch.tasks.parse.systems.system import System
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
-from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN, label_of
+from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN
 from depsearch.treebank.columns import Treebank
+from depsearch.treebank.table import Cells, Rows, is_blank
 
 PARSER = "parser"  # its name among a model's components
 MAX_LABELS = 2_000
@@ -137,18 +138,20 @@ class Parsing(Annotator[ParserHead]):
         return _evidence(of_heads, _label(heads, reading.states, arcs), arcs, trees.labels)
 
     def annotate(self, heads: list[ParserHead], reading: Reading, options: ParseOptions) -> Trees:
-        rows, kept = reading.rows, None
+        kept = None
         if options.get("keep_annotated"):
-            kept = Constraints.of(reading.sentences, self.root_labels, self.word_labels)
+            assert isinstance(reading.table, Rows)
+            sentences = [reading.table.sentences[i] for i in reading.sentences]
+            kept = Constraints.of(sentences, self.root_labels, self.word_labels)
         beam = int(options.get("beam") or self.beam)
         trees = self.decode(heads, reading.states, reading.batch, beam, kept)
-        labels = list(map(self.labels.__getitem__, trees.labels.tolist()))
+        unlabelled = np.arange(len(trees.heads))
         if kept:
-            given = np.array([label_of(row[DEPREL]) != "_" for row in rows])
-            labels = [r[DEPREL] if g else n for r, g, n in zip(rows, given, labels, strict=True)]
+            given = ~reading.cells(DEPREL).where(is_blank)
             trees.evidence[kept.heads != UNKNOWN, 0] = trees.evidence[given, 1] = np.inf
-        for row, head, label in zip(rows, trees.heads.tolist(), labels, strict=True):
-            row[HEAD], row[DEPREL] = NUMERALS[head], label
+            unlabelled = unlabelled[~given]
+        reading.write(HEAD, Cells(NUMERALS[: trees.heads.max() + 1], trees.heads))
+        reading.write(DEPREL, Cells(self.labels, trees.labels[unlabelled]), unlabelled)
         return trees
 
     def learn(self, head: ParserHead, step: Step, targets: Ints) -> tuple[float, Floats]:

@@ -20,7 +20,9 @@ CACHED_CHUNKS, LONGEST_CACHED = 100_000, 40  # keep memory flat, however large t
 CHUNK = re.compile(rf"[^\s{ZERO_WIDTH}]+")
 
 # A dash is no hyphen, and a full-width comma is no part of a number or a URL.
-_plain_but_breaks = plainer(keep="\u2012\u2013\u2014\u2015\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f")
+_plain_but_breaks = plainer(
+    keep="\u2012\u2013\u2014\u2015\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
+)
 
 
 class Piece(NamedTuple):

@@ -14,9 +14,10 @@ from depsearch.tasks.segment.boundaries import JOIN, SENTENCE, TOKEN, junctions,
 from depsearch.tasks.segment.context import NO_CHOICE, UNSEEN, context_features, pairs_at
 from depsearch.tasks.segment.pieces import Pieces, Splitter
 from depsearch.tasks.segment.suffixes import split_form
-from depsearch.tasks.segment.task import BOUNDARY, MULTIWORD, Segmentation, vocabulary_of
+from depsearch.tasks.segment.task import BOUNDARY, MULTIWORD, SEGMENTER, Segmentation, vocabulary_of
 from depsearch.treebank import normalise
 from depsearch.treebank.segments import Segments
+from depsearch.treebank.table import Cells
 
 WINDOW, MARGIN = 96, 8  # pieces: those judged together, and the context read on either side
 LONGEST_TOKEN = 1_000  # characters
@@ -26,9 +27,12 @@ GAPS_IN_WORDS = {" ", "\u00a0", "\u202f", "\n", "\r\n"}
 
 class Segmenter:
     def __init__(self, network: Network[Segmentation]) -> None:
-        self.network = network
-        [(self._name, self._task)] = network.tasks.items()
+        self.network, self._task = network, network.tasks[SEGMENTER]
         self._splitter = Splitter(self._task.cuts)
+
+    @cached_property
+    def _quantised(self) -> Network[Segmentation]:
+        return self.network.for_inference()
 
     @cached_property
     def _vocabulary(self) -> Vocabulary:
@@ -70,7 +74,7 @@ class Segmenter:
         places, lexicon = np.flatnonzero(allowed[:, JOIN]), self._task.verdicts
         verdicts = np.full(len(spaced), NO_CHOICE)
         verdicts[places] = [lexicon.get(p, UNSEEN) for p in pairs_at(pieces.forms, spaced, places)]
-        forms = self._vocabulary.encode(lambda _: pieces.forms)
+        forms = self._vocabulary.encode(lambda _: Cells.of(pieces.forms))
         return np.hstack([forms, context_features(pieces.kinds, spaced, verdicts)])
 
     def _scores(self, features: Ints, stretches: Ints) -> Floats:
@@ -81,12 +85,14 @@ class Segmenter:
         starts = np.maximum(judged - MARGIN, first)
         lengths = np.minimum(judged + WINDOW + MARGIN, end) - starts
         windows = Batch(lengths, features[spans(starts, lengths)])
-        [head] = self.network.heads(self._name)
+        [head] = self._quantised.heads(SEGMENTER)
         scores = np.empty((len(windows.features), MULTIWORD.stop), np.float32)
         for batch, numbers in windows.by_length():
-            [states] = self.network.encode(batch)
+            [states] = self._quantised.encode(batch)
             scores[windows.words_of(numbers)] = head(states[SPECIAL_ROWS:], batch)[0]
-        return scores[spans(windows.starts[:-1] + judged - starts, np.minimum(end - judged, WINDOW))]
+        return scores[
+            spans(windows.starts[:-1] + judged - starts, np.minimum(end - judged, WINDOW))
+        ]
 
     def _words_of(self, token: str) -> list[str]:
         is_whole = len(token.split()) > 1  # a multiword token may not hold a space

@@ -14,6 +14,7 @@ from depsearch.tasks.segment.suffixes import Rules
 from depsearch.tasks.task import Step, Task
 from depsearch.treebank import FORM
 
+SEGMENTER = "segmenter"  # its name among a model's components
 BOUNDARY, MULTIWORD = slice(0, BOUNDARIES), slice(BOUNDARIES, BOUNDARIES + 2)  # of the scores
 HIDDEN = 48
 TAG_WEIGHT = 0.7

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,10 +18,11 @@ from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, mean
 from depsearch.options import Options
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import kernel
-from depsearch.tasks.blanks import blank_words
+from depsearch.runtime.products import Matrix, product, quantise
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
 from depsearch.treebank import FEATS, UNKNOWN, UPOS, XPOS, normalise
 from depsearch.treebank.columns import Treebank
+from depsearch.treebank.table import Cells
 
 LOSS_WEIGHTS = dict(
     zip((UPOS, XPOS, FEATS), eval(os.environ.get("TW", "(0.8, 0.3, 0.4)")), strict=False)
@@ -126,7 +128,7 @@ class Tagging(Annotator[Linear]):
     def annotate(self, heads: list[Linear], reading: Reading, options: ParseOptions) -> None:
         if not options.get("tag"):
             return
-        blank = {column: blank_words(reading, column) for column in self.tagged_columns}
+        blank = {column: reading.blank_words(column) for column in self.tagged_columns}
         if not any(map(len, blank.values())):
             return
         pairs = zip(heads, reading.states, strict=True)
@@ -138,30 +140,29 @@ class Tagging(Annotator[Linear]):
             if column == FEATS:
                 cells = self._name_bundles(chosen, scores, words)
             else:
-                cells = list(map(self._cells.__getitem__, chosen[:, 0].tolist()))
-            for word, cell in zip(words.tolist(), cells, strict=True):
-                reading.rows[word][column] = cell
+                cells = Cells(self._cells, chosen[:, 0])
+            reading.write(column, cells, words)
 
     @cached_property
     def _cells(self) -> list[str]:
         return [value[1:] for value in self.outputs]
 
     @cached_property
-    def _seen_bundles(self) -> tuple[dict[bytes, int], Floats]:
+    def _seen_bundles(self) -> tuple[dict[bytes, int], Matrix]:
         """Each bundle's number by its outputs, and [outputs, bundles] memberships."""
         choices = self._choices(FEATS, self.bundles)
         members = np.zeros((len(self.outputs), len(choices)), np.float32)
         members[choices, np.arange(len(choices))[:, None]] = 1
-        return {row.tobytes(): number for number, row in enumerate(choices)}, members
+        return {row.tobytes(): number for number, row in enumerate(choices)}, quantise(members)
 
-    def _name_bundles(self, chosen: Ints, scores: Floats, words: Ints) -> list[str]:
+    def _name_bundles(self, chosen: Ints, scores: Floats, words: Ints) -> Cells:
         """Features that never went together give way to the best bundle that did."""
         numbers, members = self._seen_bundles
         keys = chosen.view(f"V{chosen.itemsize * chosen.shape[1]}").ravel().tolist()
-        found = np.array([numbers.get(key, UNKNOWN) for key in keys], int)
+        found = np.fromiter(map(numbers.get, keys, repeat(UNKNOWN)), np.intp)
         unseen = found == UNKNOWN
-        found[unseen] = (scores[words[unseen]] @ members).argmax(axis=1)
-        return list(map(self.bundles.__getitem__, found.tolist()))
+        found[unseen] = product(scores[words[unseen]], members).argmax(axis=1)
+        return Cells(self.bundles, found)
 
 
 def _values(column: int, cell: str) -> list[str]:

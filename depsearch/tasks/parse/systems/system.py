@@ -46,7 +46,7 @@ class System(Protocol):
         """Whether the oracle's costs hold here. If not, they only guide the reference."""
 
     def oracle(self, c: Ints, gold: Gold, survey: Survey, costs: Floats) -> None:
-        """The dynamic oracle: set the legal moves' costs, up to a constant. `survey` describes c."""
+        """The dynamic oracle: set the legal moves' costs, up to a constant. `survey` is of c."""
 
 
 @inline

@@ -1,0 +1,1 @@
+"""Lemmas, as edits of the form."""
