@@ -10,13 +10,16 @@ import numpy as np
 from click.testing import CliRunner
 
 from depsearch.cli import cli
-from depsearch.learning.lesson import Lesson
-from depsearch.network.head_selection import REACH
-from depsearch.network.scorer import CUES, FOCUS, Scorer
+from depsearch.network.scorer import Scorer
+from depsearch.options import SYSTEMS
+from depsearch.search.episode import Episode
+from depsearch.search.policy import Policy
+from depsearch.tasks.parse.cues import CUES, FOCUS
+from depsearch.tasks.parse.head_selection import REACH
+from depsearch.tasks.parse.problem import GoldTrees, Transitions
 from depsearch.tasks.parse.systems import configuration
 from depsearch.tasks.parse.systems.configuration import NONE, SWAPS, is_final
-from depsearch.tasks.parse.systems.gold import MOVES, Gold
-from depsearch.tasks.parse.systems.system import arc, begin, has
+from depsearch.tasks.parse.systems.system import MOVES, arc, has
 from depsearch.treebank import FORM, HEAD, Sentence, heads_of, read
 
 PROJECT = Path(__file__).parent.parent
@@ -25,6 +28,7 @@ CLEAN = INPUTS / "clean.conllu"
 TRAIN, DEV, TEST = (PROJECT / f"data/en_sample-ud-{s}.conllu" for s in ("train", "dev", "test"))
 COMMAND = [sys.executable, "-m", "depsearch"]
 QUICK = ["--preset", "fast", "--epochs", "2"]
+STACKS = {name: SYSTEMS[name]() for name in ("swap", "arc-standard", "arc-eager")}
 
 
 def run(*arguments, input=None, env=None, **options):
@@ -129,9 +133,23 @@ def random_projective_tree(rng, length):
 
 
 def starting(system, heads):
-    c, gold = configuration.allocate(len(heads)), Gold.allocate(len(heads))
-    begin(system, c, gold, np.array(heads), 0, len(heads))
+    """A sentence's first configuration, and its reference."""
+    c = configuration.allocate(len(heads))
+    configuration.start(c, 0, len(heads))
+    gold = GoldTrees.of(system, np.array([0, len(heads)]), np.array(heads, np.int32))
+    gold.begin(0)
     return c, gold
+
+
+def costs_in(c, gold):
+    """The oracle's cost of each legal move."""
+    moves = np.array(moves_in(gold.system.legal(c)))
+    gold.cost_actions(c, moves, costs := np.zeros(len(moves)))
+    return dict(zip(moves.tolist(), (costs - costs.min()).tolist(), strict=True))
+
+
+def reference(c, gold):
+    return min(costs := costs_in(c, gold), key=costs.get)
 
 
 def moves_in(mask):
@@ -202,16 +220,28 @@ class Exhaustive:
                 yield c, {move: loss - least[-1] for move, loss in losses.items()}
 
 
-def random_scorer(rng, words, width=16, scale=0.5):
-    def normal(*shape):
-        return (scale * rng.standard_normal(shape)).astype(np.float32)
-
-    odds = rng.random((words, 2 * REACH + 1), np.float32)
-    outlook = rng.random((words, 2, REACH + 1), np.float32)
-    return Scorer(normal(2 + words, FOCUS, width), normal(CUES + MOVES, width), odds, outlook)
+def random_scorer(rng, words, width=16, scale=0.5, dtype=np.float32):
+    shapes = (2 + words, FOCUS, width), (CUES, width), (MOVES, width)
+    return Scorer(*((scale * rng.standard_normal(shape)).astype(dtype) for shape in shapes))
 
 
-def lesson_on(trees, scorer):
-    heads = np.concatenate(trees).astype(np.int32)
-    starts = np.cumsum([0, *map(len, trees)])
-    return Lesson.of(scorer, starts, heads, np.zeros_like(heads), np.full(len(heads), 2))
+def policy_for(system, lengths, scorer):
+    """Equal lengths get equal cues."""
+    size = 2 * REACH + 1
+    cues = [np.random.default_rng(0).random((n, size), np.float32) for n in set(lengths)]
+    arcs = np.concatenate([next(own for own in cues if len(own) == n) for n in lengths])
+    starts = np.cumsum([0, *lengths])
+    return Policy.of(Transitions.of(system, starts, arcs.astype(scorer.rows.dtype)), scorer)
+
+
+def episode_on(trees, scorer, system=STACKS["swap"], seed=0):
+    policy = policy_for(system, list(map(len, trees)), scorer)
+    starts, heads = policy.problem.starts, np.concatenate(trees).astype(np.int32)
+    return Episode(
+        policy,
+        GoldTrees.of(system, starts, heads),
+        np.arange(len(trees)),
+        np.random.default_rng(seed),
+        lambda outputs: np.add.reduceat(outputs == heads, starts[:-1], axis=1, dtype=float),
+        lambda network: policy,
+    )

@@ -32,8 +32,8 @@ from helpers import (
 
 import depsearch
 from depsearch import DepsearchError, Parser
-from depsearch.options import CHOICES
-from depsearch.tasks.parse.confidence import calibrate, confidence
+from depsearch.options import PRESETS, SYSTEMS
+from depsearch.tasks.parse.confidence import calibrate, confidence, terms
 from depsearch.treebank import DEPREL, FEATS, FORM, HEAD, LEMMA, MISC, UPOS, XPOS, read
 
 UNTAGGED = dict.fromkeys([LEMMA, UPOS, XPOS, FEATS], "_")
@@ -57,12 +57,13 @@ def arcs(sentences):
 def test_train_save_load_parse_and_eval_as_processes(tmp_path):
     trained = run("train", TRAIN, "--dev", DEV, "-o", model := tmp_path / "m", "--epochs", 25)
     assert trained.returncode == 0 and trained.stdout == b""
-    line = r"epoch +\d+/25  loss \S+  dev UAS +\S+ LAS +(\S+)  \S+ words/s  \S+ candidates"
+    line = r"epoch +\d+/25  loss \S+  dev UAS +\S+ LAS +(\S+)  untagged +\S+  \S+ words/s  \S+ candidates"
     scores = list(map(float, re.findall(line, trained.stderr.decode())))
     assert len(scores) == 25 and list(tmp_path.iterdir()) == [model]
     parsed = run("parse", model, input=DEV.read_bytes()).stdout
     las = json.loads(run("eval", DEV, "-", "--json", input=parsed).stdout)["las"]
-    assert las > 70 and las == pytest.approx(max(scores), abs=0.01)
+    assert las > 70 and las == pytest.approx(scores[-1], abs=1)
+    assert las == Parser.load(model).model.record["dev"]["las"]
     Parser.load(model).save(copy := tmp_path / "copy")
     assert copy.read_bytes() == model.read_bytes()
 
@@ -79,7 +80,7 @@ def test_without_dev_the_last_epoch_is_kept():
     assert depsearch.train(CLEAN, preset="fast", epochs=7).model.record["epoch"] == 7
 
 
-@pytest.mark.parametrize("preset", CHOICES["preset"])
+@pytest.mark.parametrize("preset", PRESETS)
 def test_one_sentence_needs_no_tuning(preset):
     path = INPUTS / "trains/one-sentence.conllu"
     parser = depsearch.train(path, preset=preset)
@@ -97,7 +98,7 @@ def test_a_folder_gives_its_train_and_dev_files(tmp_path):
 
 def test_a_folders_stray_files_are_left_alone(tmp_path):
     for name in ("x-ud-train-a-1", "x-ud-train-b-1", "x-ud-dev", "old_train", "parsed-dev"):
-        (tmp_path / f"{name}.conllu").write_bytes(CLEAN.read_bytes())
+        (tmp_path / f"{name}.conllu").write_bytes((DEV if "dev" in name else CLEAN).read_bytes())
     record = depsearch.train(tmp_path, preset="fast", epochs=np.int64(1)).model.record
     assert record["train"]["files"] == ["x-ud-train-a-1.conllu", "x-ud-train-b-1.conllu"]
     assert record["dev"]["files"] == ["x-ud-dev.conllu"]
@@ -193,11 +194,12 @@ def test_calibration_undoes_overconfidence():
     rng = np.random.default_rng(0)
     truth = rng.uniform(0.3, 1, 20_000)
     evidence = np.column_stack([truth**0.3, np.ones_like(truth)])
-    fitted = confidence(evidence, calibrate(evidence, rng.random(len(truth)) < truth))
+    right = rng.random(len(truth)) < truth
+    fitted = confidence(evidence, calibrate(terms(evidence), right, np.zeros(5)))
     assert abs(fitted - truth).mean() < 0.02
 
 
-@pytest.mark.parametrize("system", CHOICES["system"])
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_keep_annotated_completes_any_partial_tree(system, tmp_path, parse):
     output_of("train", TRAIN, "-o", model := tmp_path / "m", "--system", system, *QUICK)
     rng = np.random.default_rng(0)

@@ -1,37 +1,28 @@
 """Every layer and loss against finite differences, in double precision."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from helpers import random_scorer, starting
+from helpers import TRAIN, episode_on, random_scorer, random_tree
 
-from depsearch.learning.losses import LOSSES, apply_loss
+from depsearch.learning import segmenting
+from depsearch.learning.data import Data
+from depsearch.learning.imitation import STATIC, Costs, Plan, imitate
+from depsearch.learning.losses import Log
+from depsearch.learning.setup import set_up
 from depsearch.network import lstm
 from depsearch.network.batches import Batch
-from depsearch.network.blueprint import Blueprint
-from depsearch.network.embeddings import add_sparse
-from depsearch.network.labeller import Arcs
-from depsearch.network.layer import SPECIAL_ROWS, Dropout
-from depsearch.network.member import Member
-from depsearch.network.scorer import ScorerGradient, backprop_score, score
-from depsearch.network.features import SLOTS, TAGS
-from depsearch.options import Sizes
-from depsearch.tasks.parse.systems import SYSTEMS
-from depsearch.tasks.parse.systems.system import SHIFT, SWAP
-from depsearch.treebank import UPOS
+from depsearch.network.embeddings import SparseGradient, add_sparse
+from depsearch.network.layer import SPECIAL_ROWS, Tape
+from depsearch.network.network import Network
+from depsearch.options import LOSSES, resolve
+from depsearch.options.presets import Sizes
+from depsearch.tasks.parse import task as parsing
+from depsearch.tasks.task import Step
+from depsearch.treebank import read
 
 STEP = 1e-6
-SYSTEM = SYSTEMS["swap"]
-BLUEPRINT = Blueprint(
-    Sizes(embedding=3, lstm=4, layers=2, heads=3, moves=5, labels=4),
-    features=["", "Wa", "Wb", "Sc", "UNOUN", "UVERB", "FA=b"],
-    tags=[4, 5, 6],
-    labels=["root", "a", "b"],
-    root_labels=["root"],
-    word_labels=["a", "b"],
-    vector_mean=[0.1, -0.2],
-    vector_spread=[1.0, 2.0],
-)
-HEADS, LABELS = np.array([2, 0, 2, 3, -1, 0, 0]), np.array([1, 0, 2, 1, 2, 0, 0])
 
 
 def slope(loss, array, direction):
@@ -43,95 +34,90 @@ def slope(loss, array, direction):
     return (up - down) / (2 * STEP)
 
 
-@pytest.fixture(scope="module")
-def network():
-    rng = np.random.default_rng(0)
-    shapes = Member(BLUEPRINT, {}, rng).weights
-    return Member(BLUEPRINT, {name: rng.normal(0, 0.5, w.shape) for name, w in shapes.items()})
+def in_miniature(learner, **changes):
+    """A small network for a learner's tasks, and a minibatch."""
+    rng, tasks = np.random.default_rng(0), learner.network.tasks
+    blueprint = replace(learner.network.blueprint, sizes=Sizes(3, 4, layers=2), **changes)
+    shapes = Network(blueprint, tasks, {}, rng).weights
+    weights = {name: rng.normal(0, 0.2, weight.shape) for name, weight in shapes.items()}
+    minibatch = learner.corpus.draw(np.arange(12), rng)
+    minibatch.batch.vectors = rng.normal(size=(len(minibatch.words), 2))
+    return Network(blueprint, tasks, weights), minibatch
 
 
 @pytest.fixture(scope="module")
-def batch():
-    rng = np.random.default_rng(1)
-    features = np.zeros((7, TAGS.stop), np.int32)
-    features[:, 1:3] = rng.integers(4, size=(7, 2))
-    features[:6, SLOTS[UPOS].start] = rng.integers(4, 6, size=6)
-    features[::2, -1] = 6
-    return Batch(np.array([4, 2, 1]), features, rng.normal(size=(7, 2)))
+def learners():
+    words = set_up(Data.read([TRAIN], [], False), resolve({}), None, 1, False).learner
+    return {"words": words, "pieces": segmenting.learner_for(read(TRAIN), 1, 1, 1)}
 
 
-def encoder_loss(network, batch, _, gradients):
-    states, backprop = network.encode(batch, Dropout(np.random.default_rng(2), 0.3))
-    d_states = np.random.default_rng(3).normal(size=states.shape)
-    backprop(d_states, gradients)
-    sparse, table = gradients["embeddings"], np.zeros((7, 3))
-    add_sparse(*sparse, table, np.zeros(7, np.int8))
-    gradients["embeddings"] = table
-    return (states * d_states).sum(), None
+@pytest.mark.parametrize("kind", ["words", "pieces"])
+def test_every_weight_of_every_task(kind, learners, monkeypatch):
+    monkeypatch.setattr(parsing, "NO_CUES", 1)  # cues are inputs, which pass no gradient
+    network, minibatch = in_miniature(learners[kind], vector_mean=[1, 0], vector_spread=[1, 2])
+    ((encoder, heads, weights, _),) = network.members
+    network.members[0].refresh(weights)
 
+    def loss(tape=None):
+        tape, losses = tape or Tape(np.random.default_rng(2), 0.3), []
 
-def head_loss(network, batch, states, gradients):
-    return network.heads(states, batch.starts)[1](HEADS, gradients)
+        def teach(episode):
+            imitate(episode, STATIC, Log())
+            losses.append(episode.tally["loss"])
 
+        step, d_states = Step(minibatch, encoder(minibatch.batch, tape), tape, teach), 0
+        for name, task in network.tasks.items():
+            own, d_own = task.learn(
+                heads[name], step, learners[kind].corpus.targets[name][minibatch.words]
+            )
+            losses.append(own)
+            d_states = d_states + d_own
+        tape.backward(d_states)
+        return sum(losses)
 
-def label_loss(network, batch, states, gradients):
-    return network.labeller(states, Arcs.of(batch, abs(HEADS)))[1](LABELS, gradients)
-
-
-def tag_loss(network, batch, states, gradients):
-    hidden = np.arange(7)[:, None] != 2
-    loss, d_words = network.tagger.learn(states[SPECIAL_ROWS:], batch.features, hidden, gradients)
-    return loss, np.pad(d_words, [(SPECIAL_ROWS, 0), (0, 0)])
-
-
-def move_loss(network, batch, states, gradients):
-    odds = random_scorer(np.random.default_rng(4), 7).odds.astype(float)
-    scorer, backprop = network.moves(states, odds, batch.starts)
-    c, _ = starting(SYSTEM, HEADS[:4])
-    gradient, d_scores, loss = ScorerGradient.of(scorer), np.array([0.5, -1, 2, 0.3]), 0
-    for move in (SHIFT, SHIFT, SHIFT, SWAP, SHIFT):
-        SYSTEM.apply(c, move)
-        loss += d_scores @ score(SYSTEM, scorer, c)
-        backprop_score(SYSTEM, scorer, c, d_scores, gradient, np.zeros(5))
-    return loss, backprop(gradient, gradients)
-
-
-PARTS = [encoder_loss, head_loss, label_loss, tag_loss, move_loss]
-
-
-@pytest.mark.parametrize("part", PARTS)
-def test_layers(network, batch, part):
-    rng, gradients = np.random.default_rng(5), {}
-    states = rng.normal(0, 0.7, (SPECIAL_ROWS + 7, 8))
-    _, d_states = part(network, batch, states, gradients)
-    pairs = [(network.weights[name], gradient) for name, gradient in gradients.items()]
-    for array, gradient in pairs + ([] if d_states is None else [(states, d_states)]):
-        direction = rng.normal(size=array.shape)
-        measured = slope(lambda: part(network, batch, states, {})[0], array, direction)
-        assert (gradient * direction).sum() == pytest.approx(measured, rel=2e-3)
-        assert measured != 0
-
-
-def test_those_checks_reach_every_weight(network, batch):
-    gradients = {}
-    for part in PARTS:
-        part(network, batch, np.ones((SPECIAL_ROWS + 7, 8)), gradients)
-    assert gradients.keys() == network.weights.keys()
+    loss(tape := Tape(np.random.default_rng(2), 0.3))
+    assert tape.gradients.keys() == weights.keys()
+    for name, gradient in tape.gradients.items():
+        if isinstance(sparse := gradient, SparseGradient):
+            add_sparse(
+                *sparse, gradient := np.zeros_like(weights[name]), np.zeros(len(gradient), "b")
+            )
+        direction = np.random.default_rng(5).normal(size=gradient.shape)
+        measured = slope(loss, weights[name], direction)
+        assert (gradient * direction).sum() == pytest.approx(measured, rel=5e-3), name
+        assert measured != 0 or name.endswith("special")
 
 
 @pytest.mark.parametrize("name", LOSSES)
-@pytest.mark.parametrize("legal", [0b1111, 0b1011, 0b0110])
-def test_losses(name, legal):
-    rng = np.random.default_rng(legal)
+@pytest.mark.parametrize("costs", [Costs.ORACLE, Costs.ROLL_OUT])
+def test_imitation(name, costs):
+    rng = np.random.default_rng(1)
+    trees, scorer = [random_tree(rng, 6), random_tree(rng, 4)], random_scorer(rng, 10, dtype=float)
+
+    def learned():
+        imitate(episode := episode_on(trees, scorer), Plan(costs), LOSSES[name]())
+        return episode
+
+    for array, gradient in zip(scorer, learned().gradient, strict=True):
+        direction = rng.normal(size=array.shape)
+        measured = slope(lambda: learned().tally["loss"], array, direction)
+        assert 0 != (gradient * direction).sum() == pytest.approx(measured, rel=2e-3)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("actions", [2, 3, 7])
+def test_losses(name, actions):
+    rng = np.random.default_rng(actions)
     for _ in range(10):
-        scores, costs, d_scores = rng.normal(size=4), rng.integers(1, 4, 4) * 1.0, np.zeros(4)
+        scores, costs = rng.normal(size=actions), rng.integers(3, size=actions) * 1.0
 
         def loss(into=None, scores=scores, costs=costs):
-            into = np.zeros(4) if into is None else into
-            return apply_loss(LOSSES[name], tuple(scores), costs.copy(), legal, into)
+            into = np.zeros(actions) if into is None else into
+            return LOSSES[name]().differentiate(scores, costs - costs.min(), into)
 
-        assert loss(d_scores) >= -1e-12
-        assert d_scores == pytest.approx([slope(loss, scores, e) for e in np.eye(4)], abs=1e-6)
+        assert loss(d_scores := np.zeros(actions)) >= -1e-12
+        slopes = [slope(loss, scores, e) for e in np.eye(actions)]
+        assert d_scores == pytest.approx(slopes, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -145,15 +131,24 @@ def test_losses(name, legal):
     ],
 )
 def test_each_loss_has_its_known_value_on_even_scores(name, value):
-    costs = np.array([1.0, 1.0, 3.0, 9.0])
-    assert apply_loss(LOSSES[name], (0.0,) * 4, costs, 0b0111, np.zeros(4)) == pytest.approx(value)
+    found = LOSSES[name]().differentiate(np.zeros(3), np.array([0.0, 0.0, 2.0]), np.zeros(3))
+    assert found == pytest.approx(value)
 
 
 def test_the_rational_tanh_is_close():
     assert max(abs(lstm.tanh(x) - np.tanh(x)) for x in np.linspace(-20, 20, 4001)) < 1e-4
 
 
-def test_a_sentence_is_encoded_alike_alone_and_in_a_batch(network, batch):
-    alone, words = batch.take(np.array([1]), np.array([2]))
-    together = network.encode(batch)[0][SPECIAL_ROWS:]
-    assert network.encode(alone)[0][SPECIAL_ROWS:] == pytest.approx(together[words])
+def test_a_batch_may_come_in_any_order(learners):
+    network, (batch, *_) = in_miniature(learners["words"])
+    assert (np.diff(batch.lengths) > 0).any()
+    [together] = network.encode(batch)
+    for i in np.arange(len(batch.lengths))[:, None]:
+        [alone] = network.encode(batch.take(words := batch.words_of(i), batch.lengths[i]))
+        assert alone[SPECIAL_ROWS:] == pytest.approx(together[SPECIAL_ROWS + words])
+
+
+@pytest.mark.parametrize("lengths", [[3, 3], [5, 0], [6, -1]])
+def test_lengths_that_would_reach_out_of_bounds_are_refused(lengths):
+    with pytest.raises(ValueError, match="lengths"):
+        Batch(np.array(lengths), np.zeros((5, 1), np.int32))

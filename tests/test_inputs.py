@@ -32,7 +32,7 @@ from test_evaluation import validate
 
 import depsearch
 from depsearch import DepsearchError
-from depsearch.options import CHOICES
+from depsearch.options import SYSTEMS
 from depsearch.treebank import (
     DEPREL,
     FORM,
@@ -145,7 +145,7 @@ def test_columns_that_parse_must_fill_are_added(model):
     options = "parse", model, "--tag", "--confidence"
     plain = output_of(*options, INPUTS / "parse-only/forms-only.conllu")
     parsed = output_of(*options, input=in_columns(["ID", "FORM", "X"]))
-    assert parsed == in_columns(["ID", "FORM", "X", "UPOS", "HEAD", "DEPREL", "MISC"], plain)
+    assert parsed == in_columns(["ID", "FORM", "X", *NAMES[2:6], "HEAD", "DEPREL", "MISC"], plain)
 
 
 def test_a_declaration_holds_until_the_next_one(tmp_path):
@@ -287,7 +287,7 @@ def test_parse_ignores_the_inputs_trees(path, model, tmp_path):
 
 
 @files_in("trains")
-@pytest.mark.parametrize("system", CHOICES["system"])
+@pytest.mark.parametrize("system", SYSTEMS)
 def test_odd_treebanks_train_and_give_only_the_labels_that_they_showed(path, system, tmp_path):
     output_of("train", path, "-o", model := tmp_path / "m", "--system", system)
     output_of("parse", model, path, CLEAN, "-o", parsed := tmp_path / "out")
@@ -346,6 +346,12 @@ def test_train_and_eval_refuse_what_is_no_tree(name, line, cause, tmp_path, capl
     assert not model.exists()
     output_of("train", path, "-o", model, "--skip-invalid", *QUICK)
     assert "Skipped 1 invalid sentence." in caplog.text and model.exists()
+
+
+def test_train_and_eval_refuse_a_tokenisers_placeholders(tmp_path):
+    path = INPUTS / "refused-by-train/placeholder-heads.conllu"
+    for command in (["train", "-o", tmp_path / "m"], ["eval", CLEAN]):
+        assert f"{path}:3 (sent_id a): every word hangs on the one" in refusal(*command, path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])

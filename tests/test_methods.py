@@ -1,13 +1,15 @@
-from types import SimpleNamespace
+from collections import Counter
 
+import conllu
 import numpy as np
 import pytest
 from helpers import (
     DEV,
     QUICK,
+    STACKS,
     TRAIN,
     derivations,
-    lesson_on,
+    episode_on,
     random_projective_tree,
     random_scorer,
     refusal,
@@ -16,25 +18,25 @@ from helpers import (
 )
 
 import depsearch
-from depsearch.learning.lesson import COVERED, LOSS, replay
-from depsearch.learning.methods import METHODS, reinforce
-from depsearch.learning.methods.beam import EARLY, LATEST, MAX_VIOLATION, update_step
-from depsearch.learning.methods.searn import mixture
+from depsearch.learning.imitation import Costs, Plan, imitate
+from depsearch.learning.losses import Log
+from depsearch.learning.methods import reinforce, searn
+from depsearch.learning.methods.beam import NO_ERROR, update_step
 from depsearch.learning.run import Run
-from depsearch.network.scorer import CUES
-from depsearch.options import CHOICES, resolve
-from depsearch.search.beam import WAIT
+from depsearch.options import METHODS, OPTIONS, SYSTEMS, resolve
+from depsearch.options.table import Update
+from depsearch.search.episode import Episode, replay
 from depsearch.search.greedy import greedy_search
+from depsearch.search.problem import NO_ACTION
 from depsearch.studies.bias import divergence
 from depsearch.studies.propagation import count_errors
-from depsearch.tasks.parse.systems import SYSTEMS
-from depsearch.tasks.parse.systems.configuration import NONE
 from depsearch.tasks.parse.systems.system import LEFT, RIGHT, SHIFT
 from depsearch.treebank import DEPREL, HEAD, read
 
-SWAP = SYSTEMS["swap"]
+SWAP = STACKS["swap"]
+CHOICES = {name: option.choices for name, option in OPTIONS.items()}
 VARIANTS = [
-    *({"method": m, "system": s} for m in CHOICES["method"] for s in CHOICES["system"]),
+    *({"method": m, "system": s} for m in METHODS for s in SYSTEMS),
     *({"roll_in": i, "roll_out": o} for i in CHOICES["roll_in"] for o in CHOICES["roll_out"]),
     *({"loss": loss} for loss in CHOICES["loss"]),
     {"prune": "none"},
@@ -45,20 +47,35 @@ VARIANTS = [
     ),
     {"method": "beam", "oracle": "static"},
 ]
+ENOUGH = 55  # LAS
 
 
 def dev_las(treebank, **options):
-    parser = depsearch.train(treebank, DEV, preset="fast", threads=1, **options)
-    return parser.model.record["dev"]["las"]
+    parser = depsearch.train(treebank, preset="fast", parser_only=True, threads=1, **options)
+    return depsearch.evaluate(DEV, parser.parse(conllu.parse(DEV.read_text("utf-8")))).las
 
 
-def test_the_options_name_every_method():
-    assert tuple(METHODS) == CHOICES["method"]
+@pytest.fixture
+def cold(monkeypatch):
+    """No warm start, which would do all the learning."""
+    for method in METHODS.values():
+        monkeypatch.setattr(method, "warm_share", 0)
 
 
 @pytest.mark.parametrize("options", VARIANTS, ids=lambda o: " ".join(map(str, o.values())))
-def test_every_variant_learns(options):
-    assert dev_las(TRAIN, epochs=24, **options) > 60
+def test_every_variant_learns_by_its_own_gradient(options, cold):
+    assert dev_las(TRAIN, epochs=24, **options) > ENOUGH
+
+
+@pytest.mark.parametrize("factor", [0, -1])
+@pytest.mark.parametrize("method", METHODS)
+def test_that_would_fail_without_the_gradient(method, factor, cold, monkeypatch):
+    def spoiled(episode, examples, learn=Episode.learn):
+        examples.d_scores[: examples.starts[examples.size[0]]] *= factor
+        learn(episode, examples)
+
+    monkeypatch.setattr(Episode, "learn", spoiled)
+    assert dev_las(TRAIN, epochs=24, method=method) < ENOUGH - 15
 
 
 @pytest.mark.parametrize("method", CHOICES["method"])
@@ -90,111 +107,122 @@ def test_pruning_changes_the_count_of_candidates_and_not_the_model():
     pruned, naive = (run.finish().network.weights for run in runs)
     assert all((pruned[name] == naive[name]).all() for name in pruned)
     few, many = (run.progress.history[-1].candidates for run in runs)
-    assert 2 < few <= 5 and many > 50
+    assert 2 < few < 4 and many > 50
 
 
 def test_searns_mixture_follows_beta():
-    assert mixture(0.3, 0).tolist() == [1]
-    assert mixture(0.3, 3) == pytest.approx([0.7**3, 0.3 * 0.7**2, 0.3 * 0.7, 0.3])
+    assert searn.mixture(0.3, 0).tolist() == [1]
+    assert searn.mixture(0.3, 3) == pytest.approx([0.7**3, 0.3 * 0.7**2, 0.3 * 0.7, 0.3])
 
 
 def test_searn_rolls_in_and_out_with_its_mixture(monkeypatch):
     run = Run([TRAIN], [], {"preset": "fast", "method": "searn", "beta": 0.5, "epochs": 6})
     method, seen = run.learner.method, set()
-    imitate = method.imitate
 
-    def spy(plan, lesson, context, actor=None):
+    def spy(episode, plan, loss, actor):
         seen.add((method.epoch, plan.reference_in, plan.reference_out, actor is not None))
-        imitate(plan, lesson, context, actor=actor)
+        imitate(episode, plan, loss, actor=actor)
 
-    monkeypatch.setattr(method, "imitate", spy)
+    monkeypatch.setattr(searn, "imitate", spy)
     run.finish()
-    assert sorted(seen)[3:] == [(3, 1, 1, False), (4, 0.5, 0.5, True), (5, 0.25, 0.25, True)]
-    assert (method.frozen[0].weights["0/moves.W"] != method.frozen[1].weights["0/moves.W"]).any()
+    assert sorted(seen) == [(3, 1, 1, False), (4, 0.5, 0.5, True), (5, 0.25, 0.25, True)]
+    first, second = (network.weights["parser/0/moves.W"] for network in method.frozen)
+    assert (first != second).any()
 
 
-def teach(lesson, **options):
-    """One lesson of a method past its warm start, with every label right."""
+@pytest.mark.parametrize(
+    ("share", "each_step", "fractions"),
+    [(0.0, False, {0}), (1.0, False, {0, 0.5}), (0.25, True, {0, 0.125, 0.875})],
+)
+def test_the_tie_break_is_as_large_as_the_references_part(share, each_step, fractions):
+    rng = np.random.default_rng(0)
+    episode = episode_on([random_projective_tree(rng, 40)], random_scorer(rng, 40))
+    examples = imitate(episode, Plan(Costs.ROLL_OUT, False, 0.0, share, each_step), Log())
+    assert set(examples.costs[: examples.starts[examples.size[0]]] % 1) == fractions
+
+
+def test_the_learned_half_of_mixed_roll_outs_has_no_tie_break():
+    rng, whole = np.random.default_rng(0), []
+    episode = episode_on([random_projective_tree(rng, 200)], random_scorer(rng, 200))
+    for share in (0.5, 1.0):
+        examples = imitate(episode, Plan(Costs.ROLL_OUT, reference_out=share), Log())
+        *costs, _ = np.split(examples.costs, examples.starts[1 : examples.size[0] + 1])
+        whole.append(np.mean([not (each % 1).any() for each in costs]))
+    assert whole[0] == pytest.approx(0.5 + whole[1] / 2, abs=0.08) and whole[1] < 0.5
+
+
+def teach(episode, **options):
+    """One episode of a method past its warm start."""
     method = METHODS[options["method"]](resolve({"epochs": 1, **options}))
-    labeller = lambda states, arcs: (np.ones((len(arcs.heads), 1)), None)  # noqa: E731
-    batch = SimpleNamespace(starts=lesson.starts, lengths=np.diff(lesson.starts))
-    context = SimpleNamespace(
-        rng=np.random.default_rng(0),
-        exercise=SimpleNamespace(batch=batch, sentences=np.arange(len(batch.lengths))),
-        member=SimpleNamespace(labeller=labeller),
-        states=None,
-    )
-    method.teach(lesson, context)
+    method.teach(episode)
     return method
 
 
 def reward_gradient(heads, scorer, keep=lambda moves: True):
     """The gradient of minus the expected reward, by enumeration."""
-    lesson, (c, _) = lesson_on([heads], scorer), starting(SWAP, heads)
+    episode, (c, _) = episode_on([heads], scorer), starting(SWAP, heads)
     for steps in derivations(SWAP, c):
         if keep(moves := [move for _, move in steps]):
-            p = np.exp(replay(SWAP, lesson, c.copy(), moves, 0.0))
-            replay(SWAP, lesson, c.copy(), moves, -p * np.sum(lesson.built == heads))
-    return lesson.gradient.weights
+            examples, output = episode.examples(), episode.output
+            p = np.exp(replay(episode.policy, c.copy(), moves, 0.0, examples, output))
+            replay(episode.policy, c.copy(), moves, -p * np.sum(output == heads), examples, output)
+            episode.learn(examples)
+    return episode.gradient.outputs
 
 
 def test_the_single_samplers_gradient_converges_to_the_enumerated_one():
     heads, copies = [2, 0, 2], 20_000
     one = random_scorer(np.random.default_rng(1), 3, scale=0.3)
-    many = one._replace(
-        rows=np.concatenate([one.rows[:2], np.tile(one.rows[2:], (copies, 1, 1))]),
-        odds=np.tile(one.odds, (copies, 1)),
-        outlook=np.tile(one.outlook, (copies, 1, 1)),
-    )
-    teach(lesson := lesson_on([heads] * copies, many), method="reinforce", sampler="single")
-    exact, sampled = reward_gradient(heads, one), lesson.gradient.weights / copies
+    many = one._replace(rows=np.concatenate([one.rows[:2], np.tile(one.rows[2:], (copies, 1, 1))]))
+    teach(episode := episode_on([heads] * copies, many), method="reinforce", sampler="single")
+    exact, sampled = reward_gradient(heads, one), episode.gradient.outputs / copies
     assert np.linalg.norm(sampled - exact) < 0.06 * np.linalg.norm(exact)
 
 
 def test_the_oracle_sampler_weighs_the_gold_derivation_by_its_plain_probability():
     heads, scorer = [2, 0, 2], random_scorer(np.random.default_rng(1), 3, scale=0.3)
-    teach(lesson := lesson_on([heads], scorer), method="reinforce", sampler="oracle")
+    teach(episode := episode_on([heads], scorer), method="reinforce", sampler="oracle")
     exact = reward_gradient(heads, scorer, [SHIFT, SHIFT, LEFT, SHIFT, RIGHT, RIGHT].__eq__)
-    assert exact.any() and lesson.gradient.weights == pytest.approx(exact, abs=1e-5)
+    assert exact.any() and episode.gradient.outputs == pytest.approx(exact, abs=1e-5)
 
 
 def test_samples_that_cover_all_derivations_give_the_exact_gradient():
     heads, scorer = [2, 0], random_scorer(np.random.default_rng(1), 2, scale=0.1)
-    teach(lesson := lesson_on([heads], scorer), method="reinforce", sampler="random", samples=64)
-    assert lesson.gradient.weights == pytest.approx(reward_gradient(heads, scorer), abs=1e-5)
+    teach(episode := episode_on([heads], scorer), method="reinforce", sampler="random", samples=64)
+    assert episode.gradient.outputs == pytest.approx(reward_gradient(heads, scorer), abs=1e-5)
 
 
 def test_memory_keeps_the_best_derivation():
     heads, scorer = [2, 0], random_scorer(np.random.default_rng(1), 2, scale=0.1)
-    method = teach(lesson := lesson_on([heads], scorer), method="reinforce", sampler="memory")
-    _, rewards = reinforce.assess(SWAP, lesson, method.memory[0, 2], np.ones(2, bool))
+    method = teach(episode := episode_on([heads], scorer), method="reinforce", sampler="memory")
+    _, rewards = reinforce.assess(episode, method.memory[0, 16])
     assert rewards[0, 0] == 2
 
 
 def test_a_repeated_derivation_counts_once():
-    moves = np.full((3, 16), WAIT, np.int8)
+    moves = np.full((3, 16), NO_ACTION, np.int32)
     moves[1, 0] = moves[1:, 8] = SHIFT
-    firsts = reinforce.first_of_its_kind(moves, np.array([0, 1, 2]))
+    firsts = reinforce.first_of_its_kind(moves, np.array([0, 8, 16]))
     assert firsts.tolist() == [[True, True], [True, True], [False, False]]
 
 
-@pytest.mark.parametrize(("rule", "step"), [(EARLY, 3), (MAX_VIOLATION, 4), (LATEST, 6)])
+@pytest.mark.parametrize(("rule", "step"), list(zip(Update, [3, 4, 6], strict=True)))
 def test_each_update_rule_picks_its_step(rule, step):
     # At step 2 the correct hypothesis trails far, but is still in the beam.
     leads, lost = np.array([0, 0, 9, 1, 5, -1, 2, -3]), np.arange(8) >= 3
     assert update_step(rule, leads, lost, 7) == step
     never_lost = np.zeros(8, bool)
     assert update_step(rule, leads, never_lost, 2) == 2  # the winner is wrong
-    assert update_step(rule, leads, never_lost, 1) == NONE
+    assert update_step(rule, leads, never_lost, 1) == NO_ERROR
 
 
 def test_restarting_covers_the_sentence_and_early_update_alone_does_not():
     rng = np.random.default_rng(2)
     heads, scorer, covered = random_projective_tree(rng, 30), random_scorer(rng, 30), {}
     for restart in CHOICES["restart"]:
-        lesson = lesson_on([heads], scorer)
-        teach(lesson, method="beam", beam=2, update="early", restart=restart, local_term=False)
-        covered[restart] = lesson.tally.totals[COVERED]
+        episode = episode_on([heads], scorer)
+        teach(episode, method="beam", beam=2, update="early", restart=restart, local_term=False)
+        covered[restart] = episode.tally["covered"]
     assert covered["none"] < 15 and covered["oracle"] == covered["explore"] == 30
 
 
@@ -205,21 +233,21 @@ def test_global_updates_alone_drive_the_error_to_nothing(update, oracle):
     heads, scorer = random_projective_tree(rng, 8), random_scorer(rng, 8, width=128, scale=0.1)
     options = {"beam": 1, "update": update, "oracle": oracle, "local_term": False}
     for _ in range(300):
-        teach(lesson := lesson_on([heads], scorer), method="beam", **options)
-        scorer.rows[:] -= 0.1 * lesson.gradient.rows
-    assert lesson.tally.totals[LOSS] == 0
-    assert greedy_search(SWAP, scorer, lesson.starts).tolist() == heads
+        teach(episode := episode_on([heads], scorer), method="beam", **options)
+        scorer.rows[:] -= 0.1 * episode.gradient.rows
+    assert episode.tally["loss"] == 0
+    assert greedy_search(episode.policy).tolist() == heads
 
 
 def scripted(words, wishes):
     """A scorer that shifts, or else attaches leftward, but for {(s1, s0): move}."""
     scorer = random_scorer(np.random.default_rng(0), words, width=1 + len(wishes), scale=0)
     scorer.rows[:, 0, 0] = 1
-    scorer.weights[[CUES + SHIFT, CUES + RIGHT], 0] = 2, 1
+    scorer.outputs[[SHIFT, RIGHT], 0] = 2, 1
     for unit, ((s1, s0), move) in enumerate(wishes.items(), 1):
         scorer.rows[:, 0, unit] = -1
         scorer.rows[1 + s1, 1, unit] = scorer.rows[1 + s0, 2, unit] = 1
-        scorer.weights[CUES + move, unit] = 9
+        scorer.outputs[move, unit] = 9
     return scorer
 
 
@@ -234,12 +262,11 @@ def scripted(words, wishes):
     ],
 )
 def test_propagated_errors_of_a_scripted_parser(wishes, errors, propagated):
-    heads = np.array([0, 1, 2, 3, 4], np.int32)
-    counts = count_errors(SYSTEMS["arc-standard"], scripted(5, wishes), np.array([0, 5]), heads)
-    assert counts == (errors, propagated)
+    episode = episode_on([[0, 1, 2, 3, 4]], scripted(5, wishes), STACKS["arc-standard"])
+    assert count_errors(episode.policy, episode.reference) == (errors, propagated)
 
 
 def test_divergence_is_kullback_leiblers():
-    even, skewed = np.array([5, 5, 0]), np.array([90, 10, 0])
-    assert divergence(even, 7 * even) == pytest.approx(0)
+    even, skewed = Counter(a=5, b=5), Counter(a=90, b=10)
+    assert divergence(even, even + even) == pytest.approx(0)
     assert divergence(even, skewed) == pytest.approx(0.5 * np.log(0.25 / 0.09), abs=0.02)

@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,8 +24,19 @@ def test_a_model_of_each_released_format_opens_whole(version):
     assert json.loads(output_of("info", model, "--json")) == info
 
 
+def test_a_migrated_model_is_saved_whole(tmp_path):
+    Parser.load(old := RELEASED / "format-1.model").save(new := tmp_path / "m")
+    options = TEST, "--confidence", "--beam", 2
+    assert output_of("parse", new, *options) == output_of("parse", old, *options)
+
+
+def test_the_options_of_training_are_only_a_record(parser):
+    model = replace(parser.model, options={"method": "of another program", "epochs": -1})
+    assert next(Parser.from_bytes(model.to_bytes()).parse([["Hello"]]))[0]["head"] == 0
+
+
 def test_the_file_is_plain_safetensors(model):
-    assert safetensors.numpy.load_file(model)["weights/0/embeddings"].dtype == np.float16
+    assert safetensors.numpy.load_file(model)["encoder/0/embeddings"].dtype == np.float16
 
 
 def flipped(data, position):
@@ -39,8 +51,8 @@ FAULTS = {
     "longer": (lambda data: data + b"\n", "altered"),
     "a weight changed": (lambda data: flipped(data, len(data) // 2), "altered"),
     "the header changed": (lambda data: flipped(data, 300), "altered"),
-    "the size changed": (lambda data: data.replace(b"model 1 0", b"model 1 9", 1), "altered"),
-    "newer": (lambda data: data.replace(b'"model 1 ', b'"model 2 ', 1), "newer depsearch"),
+    "the size changed": (lambda data: data.replace(b"model 2 0", b"model 2 9", 1), "altered"),
+    "newer": (lambda data: data.replace(b'"model 2 ', b'"model 3 ', 1), "newer depsearch"),
     "a treebank": (lambda data: CLEAN.read_bytes(), "is not a depsearch model"),
     "a pickle": (lambda data: pickle.dumps(print), "is not a depsearch model"),
     "foreign": (lambda data: safetensors.numpy.save({"w": np.ones(99)}), "not a depsearch model"),

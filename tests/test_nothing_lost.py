@@ -38,6 +38,9 @@ def test_training_that_is_stopped_damages_nothing_and_resumes(blow, existing, un
         process.send_signal(blow)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode != 0 and existing.read_bytes() == PRECIOUS
+    saved = existing.with_suffix(".checkpoint").read_bytes()
+    assert "Add --resume" in refusal(*arguments)
+    assert existing.with_suffix(".checkpoint").read_bytes() == saved
     assert "cannot resume" in refusal(*arguments, "--resume", "--seed", 2)
     assert b"Resuming after epoch" in run(*arguments, "--resume", "--threads", 1).stderr
     assert existing.read_bytes() == unbroken

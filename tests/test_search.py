@@ -1,28 +1,30 @@
 import numpy as np
 import pytest
 from helpers import (
+    STACKS,
     after,
     derivations,
     follow,
     is_tree,
     moves_in,
+    policy_for,
     random_projective_tree,
     random_scorer,
     random_tree,
+    reference,
     starting,
 )
 
-from depsearch.network.scorer import score
 from depsearch.search.beam import beam_search
 from depsearch.search.greedy import greedy_search
-from depsearch.search.policy import greedy_move, log_partition
-from depsearch.search.repair import Constraints, repair
-from depsearch.search.rollout import Candidates, list_candidates, roll_out
-from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.search.policy import greedy_action, log_partition, weigh
+from depsearch.search.rollout import Mixture, Rollouts, roll_out
+from depsearch.tasks.parse.problem import GoldTrees
+from depsearch.tasks.parse.repair import Constraints, repair
 from depsearch.tasks.parse.systems.configuration import is_final
-from depsearch.tasks.parse.systems.system import arc, reference
+from depsearch.tasks.parse.systems.system import arc
 
-every_system = pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
+every_system = pytest.mark.parametrize("system", STACKS.values(), ids=STACKS)
 LABELS = np.array([[False, *[True] * 7], [True, *[False] * 7]])  # label 0 is the root's
 
 
@@ -32,11 +34,10 @@ def random_walk(system, c, rng):
         c = after(system, c, rng.choice(moves_in(system.legal(c))))
 
 
-def rolled_out(system, scorer, c, gold, labels, prune, share):
-    candidates = Candidates.allocate(20, len(labels))
-    count = list_candidates(system, c, labels, LABELS, prune, candidates)
-    roll_out(system, scorer, c, gold, labels, candidates, count, share)
-    costs = gold.costs[moves_in(system.legal(c))]
+def rolled_out(policy, c, gold, prune, share):
+    moves = np.array(moves_in(gold.system.legal(c)))
+    costs, room = np.zeros(len(moves)), Rollouts.allocate(policy.problem, gold, prune)
+    count = roll_out(Mixture(policy, gold, share), c, moves, costs, room)
     return count, (costs - costs.min()).tolist()
 
 
@@ -46,79 +47,83 @@ def test_roll_outs_that_merge_cost_what_whole_ones_do(system, share):
     rng = np.random.default_rng(1)
     for _ in range(4):
         # Seven words cannot reach the cap on swaps, which merging does not look at.
-        heads, scorer = random_projective_tree(rng, 7), random_scorer(rng, 7, width=4)
+        heads, policy = (
+            random_projective_tree(rng, 7),
+            policy_for(system, [7], random_scorer(rng, 7, 4)),
+        )
         start, gold = starting(system, heads)
 
-        def policy(c, gold=gold, scorer=scorer):
-            return reference(system, c, gold) if share else greedy_move(system, scorer, c)
+        def act(c, gold=gold, policy=policy):
+            return reference(c, gold) if share else greedy_action(policy, c)
 
         for c in random_walk(system, start, rng):
             losses = []
             for move in moves_in(system.legal(c)):
                 head, word = arc(system, c, move)
-                built = follow(system, after(system, c, move), policy)[1] | {word: head}
+                built = follow(system, after(system, c, move), act)[1] | {word: head}
                 losses.append(sum(heads[w - 1] != h for w, h in built.items() if w > 0))
-            _, costs = rolled_out(system, scorer, c, gold, np.full(7, -1), True, share)
+            _, costs = rolled_out(policy, c, gold, True, share)
             assert costs == [loss - min(losses) for loss in losses]
 
 
 @every_system
-def test_pruning_keeps_at_most_five_candidates_and_never_loses_the_cheapest(system):
-    rng, most = np.random.default_rng(2), 0
+def test_pruning_keeps_one_candidate_a_move_and_never_loses_the_cheapest(system):
+    rng = np.random.default_rng(2)
     for _ in range(5):
-        heads, scorer = random_tree(rng, 6), random_scorer(rng, 6, width=4)
+        heads, policy = random_tree(rng, 6), policy_for(system, [6], random_scorer(rng, 6, 4))
         labels = np.where(heads, rng.choice([-1, 1, 2, 7], 6), 0)
-        start, gold = starting(system, heads)
-        for c in random_walk(system, start, rng):
-            few, pruned = rolled_out(system, scorer, c, gold, labels, True, 0.0)
-            many, naive = rolled_out(system, scorer, c, gold, labels, False, 0.0)
-            assert few <= 5 and pruned == naive
-            most = max(most, many)
-    assert most >= 15
+        gold = GoldTrees.of(system, policy.problem.starts, np.array(heads), (labels, LABELS))
+        gold.begin(0)
+        for c in random_walk(system, starting(system, heads)[0], rng):
+            few, pruned = rolled_out(policy, c, gold, True, 0.0)
+            many, naive = rolled_out(policy, c, gold, False, 0.0)
+            governors = [arc(system, c, move)[0] for move in moves_in(system.legal(c))]
+            assert few == len(governors) and pruned == naive
+            assert many == sum(7 if head > 0 else 1 for head in governors)
 
 
 @every_system
 def test_a_beam_of_one_is_greedy(system):
-    scorer, starts = random_scorer(np.random.default_rng(3), 70), np.array([0, 40, 60, 69, 70])
-    assert (beam_search(system, scorer, starts, 1) == greedy_search(system, scorer, starts)).all()
+    policy = policy_for(system, [40, 20, 9, 1], random_scorer(np.random.default_rng(3), 70))
+    assert (beam_search(policy, 1) == greedy_search(policy)).all()
 
 
 @every_system
 def test_a_wide_beam_is_exhaustive_search(system):
-    rng, starts, beats_greedy = np.random.default_rng(4), np.array([0, 4]), 0
-    c, _ = starting(system, [0] * 4)
-    every = list(derivations(system, c))
+    rng, beats_greedy = np.random.default_rng(4), 0
+    every = list(derivations(system, starting(system, [0] * 4)[0]))
     for _ in range(12):
-        scorer, known = random_scorer(rng, 4, scale=0.3), {}
+        policy, known = policy_for(system, [4], random_scorer(rng, 4, scale=0.3)), {}
 
-        def log_p(c, move, scorer=scorer, known=known):
+        def log_p(c, move, policy=policy, known=known):
             if id(c) not in known:
-                scores = score(system, scorer, c)
-                known[id(c)] = np.array(scores) - log_partition(scores, system.legal(c))
+                scores = policy.scores[: weigh(policy, c)]
+                known[id(c)] = dict(
+                    zip(policy.actions, scores - log_partition(scores), strict=False)
+                )
             return known[id(c)][move]
 
         best = max(every, key=lambda steps: sum(log_p(*step) for step in steps))
         arcs = dict(arc(system, *step)[::-1] for step in best)
         heads = [arcs[word] for word in range(1, 5)]
-        assert beam_search(system, scorer, starts, len(every)).tolist() == heads
-        beats_greedy += greedy_search(system, scorer, starts).tolist() != heads
+        assert beam_search(policy, len(every)).tolist() == heads
+        beats_greedy += greedy_search(policy).tolist() != heads
     assert beats_greedy
 
 
 @every_system
 @pytest.mark.parametrize("value", [np.nan, np.inf, 0])
 def test_search_ends_in_a_tree_whatever_the_scores(system, value):
-    scorer, starts = random_scorer(np.random.default_rng(5), 30), np.array([0, 30])
-    scorer.weights[:] = value
-    assert is_tree(greedy_search(system, scorer, starts))
-    assert is_tree(beam_search(system, scorer, starts, 4))
+    policy = policy_for(system, [30], random_scorer(np.random.default_rng(5), 30))
+    policy.scorer.outputs[:] = value
+    assert is_tree(greedy_search(policy)) and is_tree(beam_search(policy, 4))
 
 
 def test_known_heads_steer_the_search():
-    rng = np.random.default_rng(6)
+    rng, system = np.random.default_rng(6), STACKS["swap"]
     for _ in range(20):
-        known, scorer = np.array(random_tree(rng, 6), np.int32), random_scorer(rng, 6)
-        assert (beam_search(SYSTEMS["swap"], scorer, np.array([0, 6]), 1, known) == known).all()
+        known, policy = random_tree(rng, 6), policy_for(system, [6], random_scorer(rng, 6))
+        assert beam_search(policy, 1, starting(system, known)[1]).tolist() == known
 
 
 def test_repair_keeps_every_known_head_and_gives_a_tree():

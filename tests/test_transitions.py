@@ -1,21 +1,22 @@
 import numpy as np
 import pytest
 from helpers import (
+    STACKS,
     Exhaustive,
     after,
     all_trees,
+    costs_in,
     follow,
     is_tree,
     moves_in,
     random_projective_tree,
     random_tree,
+    reference,
     starting,
 )
 from hypothesis import given
 from hypothesis import strategies as st
 
-from depsearch.options import CHOICES
-from depsearch.tasks.parse.systems import SYSTEMS
 from depsearch.tasks.parse.systems.arc_eager import ArcEager
 from depsearch.tasks.parse.systems.configuration import RETURNED, buffer
 from depsearch.tasks.parse.systems.system import (
@@ -25,30 +26,22 @@ from depsearch.tasks.parse.systems.system import (
     RIGHT,
     SHIFT,
     SWAP,
-    optimal_moves,
-    reference,
 )
 
-STANDARD, EAGER, SWAPPING = SYSTEMS["arc-standard"], SYSTEMS["arc-eager"], SYSTEMS["swap"]
+STANDARD, EAGER, SWAPPING = STACKS["arc-standard"], STACKS["arc-eager"], STACKS["swap"]
 EXACT = [STANDARD, ArcEager(single_root=False)]
 
 
 def gold_derivation(system, heads):
     c, gold = starting(system, heads)
-    moves, built = follow(system, c, lambda c: reference(system, c, gold))
+    moves, built = follow(system, c, lambda c: reference(c, gold))
     return moves, list(built.values())
 
 
 def assert_exact(system, search, heads):
     _, gold = starting(system, heads)
     for c, costs in search.costs(heads):
-        system.oracle(c, gold)
-        least = min(gold.costs[move] for move in costs)
-        assert {move: gold.costs[move] - least for move in costs} == costs, (heads, c)
-
-
-def test_the_options_name_every_system():
-    assert tuple(SYSTEMS) == CHOICES["system"]
+        assert costs_in(c, gold) == costs, (heads, c)
 
 
 @pytest.mark.parametrize("system", EXACT, ids=["arc-standard", "arc-eager"])
@@ -129,12 +122,12 @@ def test_arc_standard_stays_right_past_the_size_of_its_table():
         assert gold_derivation(STANDARD, heads)[1] == heads
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", STACKS)
 def test_references_keep_the_known_arcs_of_partial_trees(name):
     rng, kept, known = np.random.default_rng(0), 0, 0
     for _ in range(150):
         heads = [h if rng.random() < 0.5 else -1 for h in random_projective_tree(rng, 8)]
-        built = gold_derivation(SYSTEMS[name], heads)[1]
+        built = gold_derivation(STACKS[name], heads)[1]
         kept += sum(a == b for a, b in zip(heads, built, strict=True))
         known += sum(head >= 0 for head in heads)
     assert kept / known > 0.98
@@ -146,7 +139,7 @@ def optimal_rate(system, trees, only=lambda c: True):
     for heads in trees:
         _, gold = starting(system, heads)
         choices = (each for each in search.costs(heads) if only(each[0]))
-        optimal += [costs[reference(system, c, gold)] == 0 for c, costs in choices]
+        optimal += [costs[reference(c, gold)] == 0 for c, costs in choices]
     return round(100 * np.mean(optimal), 1)
 
 
@@ -163,13 +156,13 @@ def optimal_rate(system, trees, only=lambda c: True):
 )
 def test_inexact_oracles_are_optimal_as_often_as_the_docs_say(name, projective, ending, rate):
     trees = list(all_trees(5, projective))
-    assert optimal_rate(SYSTEMS[name], trees, lambda c: c[RETURNED] or not ending) == rate
+    assert optimal_rate(STACKS[name], trees, lambda c: c[RETURNED] or not ending) == rate
 
 
-@pytest.mark.parametrize("name", SYSTEMS)
+@pytest.mark.parametrize("name", STACKS)
 @given(length=st.integers(1, 25), seed=st.integers(0, 2**32), liking=st.integers(0, 3))
 def test_any_legal_moves_end_in_a_tree(name, length, seed, liking):
-    system, rng = SYSTEMS[name], np.random.default_rng(seed)
+    system, rng = STACKS[name], np.random.default_rng(seed)
 
     def wayward(c):
         legal = moves_in(system.legal(c))
@@ -184,7 +177,7 @@ def test_arc_eager_offers_both_of_two_right_moves():
     c, gold = starting(EAGER, [0, 1, 4, 1])  # bought it on Monday
     script = [(SHIFT, [SHIFT]), (RIGHT, [RIGHT]), (SHIFT, [REDUCE, SHIFT]), (LEFT, [LEFT])]
     for move, cheapest in script:
-        assert moves_in(optimal_moves(EAGER, c, gold)) == cheapest
+        assert [move for move, cost in costs_in(c, gold).items() if not cost] == cheapest
         EAGER.apply(c, move)
 
 
@@ -199,5 +192,5 @@ def test_swaps_reference_repairs_a_missed_arc():
     c, gold = starting(SWAPPING, [0, 1, 1])
     for _ in range(3):
         SWAPPING.apply(c, SHIFT)
-    moves, heads = follow(SWAPPING, c, lambda c: reference(SWAPPING, c, gold))
+    moves, heads = follow(SWAPPING, c, lambda c: reference(c, gold))
     assert moves[0] == SWAP and list(heads.values()) == [0, 1, 1]

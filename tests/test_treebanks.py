@@ -6,12 +6,10 @@ from pathlib import Path
 import pytest
 
 import depsearch
-from depsearch.learning.corpus import Treebank
-from depsearch.learning.diagnostics import out_of_reach
-from depsearch.network.blueprint import Blueprint
-from depsearch.options import PRESETS
-from depsearch.tasks.parse.systems import SYSTEMS
+from depsearch.options import SYSTEMS
+from depsearch.tasks.parse.problem import out_of_reach
 from depsearch.treebank import MAX_WORDS, read
+from depsearch.treebank.columns import Treebank
 
 FOLDER = os.environ.get("DEPSEARCH_TREEBANKS")
 FILES = sorted(Path(FOLDER).glob("*/*.conllu")) if FOLDER else []
@@ -22,9 +20,8 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="DEPSEARCH_TREEBANKS is not s
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_files_round_trip_and_swap_rebuilds_their_trees(path):
     assert "".join(map(str, read(path))).encode() == path.read_bytes()
-    data = Treebank([path], MAX_WORDS, skip_invalid=False)
-    corpus = data.as_corpus(data.extend(Blueprint(PRESETS["fast"].sizes)), None, 1, False)
-    assert out_of_reach(SYSTEMS["swap"], corpus) == 0
+    data = Treebank.read([path], MAX_WORDS)
+    assert out_of_reach(SYSTEMS["swap"](), data.starts, data.heads) == 0
 
 
 @pytest.mark.parametrize("system", SYSTEMS)

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from depsearch.evaluation.columns import Columns, columns_of, numberings_for
+from depsearch.evaluation.columns import BLANK, Columns, columns_of, numberings_for
 from depsearch.evaluation.scanner import Scanner
 from depsearch.evaluation.sources import Trees, names_of, sentences_of
 from depsearch.runtime.arrays import Bools, Ints, offsets, spans
+from depsearch.runtime.errors import TreeError
 from depsearch.runtime.files import check_intact
-from depsearch.treebank import ROOT, Sentence, blocks
+from depsearch.treebank import DEPREL, ROOT, Sentence, blocks
+from depsearch.treebank.placeholders import CAUSE, placeholders
 from depsearch.treebank.reader import passages
 
 _RUN = 4_000  # lines
@@ -81,7 +83,7 @@ def read_annotations(gold: Trees, systems: Sequence[Trees], subtypes: bool) -> l
     files = zip(*zip_longest(*map(runs, (gold, *systems))), strict=True)
     joined = [_join(filter(None, file)) for file in files]
     values = {column: list(numbering.numbers) for column, numbering in numberings.items()}
-    return [
+    annotations = [
         Annotation(
             name, values, dict(zip(values, cells, strict=True)), heads,
             _tokens(cells[0], *ranges), lengths, lines, names,
@@ -89,6 +91,11 @@ def read_annotations(gold: Trees, systems: Sequence[Trees], subtypes: bool) -> l
         for name, (cells, heads, lines, ranges, lengths, names)
         in zip(names_of(gold, *systems), joined, strict=True)
     ]  # fmt: skip
+    for each in annotations:
+        fake = placeholders(each.heads, each.cells[DEPREL] != BLANK, each.lengths)
+        if fake.any():
+            raise TreeError(f"{each.locate(each.starts[fake.argmax()])}: {CAUSE}")
+    return annotations
 
 
 def _join(runs: Iterator[Columns]) -> Columns:

@@ -5,7 +5,6 @@ parses with or without them. Words lose their identity, rare ones most often, so
 cannot learn a small treebank by heart and is ready for words that it never saw.
 """
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,9 +20,9 @@ from depsearch.treebank import FORM, LEMMA, ROOT, UPOS
 from depsearch.treebank.columns import Treebank
 
 # Shares of the sentences.
-NO_TAGS, SOME_TAGS, LOWER_CASE, NO_STOP = float(os.environ.get("NT", 0.35)), 0.1, 0.05, 0.1
+NO_TAGS, SOME_TAGS, LOWER_CASE, NO_STOP = 0.35, 0.1, 0.05, 0.1
 # Shares of the words that lose their form and lemma, and of the features dropped singly.
-NO_WORD_TAGGED, NO_WORD_UNTAGGED, NO_FEATURE = 0.3, float(os.environ.get("NW", 0.1)), 0.1
+NO_WORD_TAGGED, NO_WORD_UNTAGGED, NO_FEATURE = 0.3, 0.1, 0.1
 RARE = 1.5  # a feature seen this often is dropped half of the time
 
 _LEXICAL = slice(CASE + 1, SLOTS[LEMMA].stop)

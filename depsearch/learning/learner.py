@@ -1,7 +1,7 @@
 """The one training loop: an epoch of batches, each shared among the threads."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import partial
@@ -53,6 +53,7 @@ class Learner:
         lengths, tally = self.corpus.sentences.lengths, Counter[str]()
         for m, member in enumerate(self.network.members):
             seed, optimiser = [self.seed, epoch, m], self.optimisers[m]
+            member.refresh(member.weights)
             shares = optimiser.shares(self.shards)
             shuffled = np.random.default_rng(seed).permutation(len(lengths))
             batches = cut(shuffled, lengths, self.schedule.batch)
@@ -63,11 +64,17 @@ class Learner:
                 ]
                 gradients, tallies = zip(*_together(pool, jobs), strict=True)
                 rate = self._rate((epoch + (step + 0.5) / len(batches)) / self.schedule.epochs)
-                _together(pool, [partial(optimiser.update, s, gradients, rate) for s in shares])
+                _together(pool, [partial(self._update, m, s, gradients, rate) for s in shares])
                 for each in tallies:
                     tally.update(each)
                 advance(int(lengths[sentences].sum()))
         return tally
+
+    def _update(
+        self, m: int, names: list[str], gradients: Sequence[Gradients], rate: float
+    ) -> None:
+        self.optimisers[m].update(names, gradients, rate)
+        self.network.members[m].refresh(names)
 
     def _rate(self, done: float) -> float:
         return self.schedule.rate * min(done / WARM_UP, 1, (1 - done) / COOL_DOWN)

@@ -49,8 +49,19 @@ def train_segmenter(
     sentences: Iterable[Sentence], seed: int, threads: int, epochs: int | None = None
 ) -> Segmenter | None:
     """None if there are no words to learn from. `epochs` can only shorten the training."""
-    if not (tokens := read_tokens(sentences)):
+    if not (learner := learner_for(sentences, seed, threads, epochs)):
         log.warning("The treebank shows no words, so the model gets no tokeniser.")
+        return None
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        for epoch in range(learner.schedule.epochs):
+            learner.epoch(epoch, pool)
+    return Segmenter(learner.network.with_weights(half_precision(learner.network.weights)))
+
+
+def learner_for(
+    sentences: Iterable[Sentence], seed: int, threads: int, epochs: int | None
+) -> Learner | None:
+    if not (tokens := read_tokens(sentences)):
         return None
     gold = Gold.of(tokens)
     vocabulary = vocabulary_of(FEATURES).extended({FORM: gold.pieces.forms})
@@ -59,11 +70,7 @@ def train_segmenter(
     network = Network(blueprint, {SEGMENTER: task}, {}, np.random.default_rng(seed))
     schedule = SCHEDULE.for_size(len(gold.boundaries))
     schedule = replace(schedule, epochs=min(schedule.epochs, epochs or schedule.epochs))
-    learner = Learner(network, corpus, schedule, seed, threads)
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-        for epoch in range(schedule.epochs):
-            learner.epoch(epoch, pool)
-    return Segmenter(network.with_weights(half_precision(network.weights)))
+    return Learner(network.with_weights(network.weights), corpus, schedule, seed, threads)
 
 
 @dataclass

@@ -118,7 +118,7 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
     network = network.with_weights(network.weights)  # or training would change `start`
 
     # Words without a head take time, but leave no less to learn from the others.
-    epochs = preset.schedule.for_size(np.count_nonzero(train.heads != UNKNOWN)).epochs
+    epochs = preset.schedule.for_size(int(np.count_nonzero(train.heads != UNKNOWN))).epochs
     # An encoder leaves less to learn, and makes each epoch dearer.
     options.setdefault("epochs", max(4, round(epochs / 2)) if "encoder" in options else epochs)
     schedule = replace(preset.schedule.for_size(len(train.heads)), epochs=options["epochs"])
@@ -127,9 +127,9 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
     learner = Learner(
         network, corpus, schedule, options["seed"], threads, method(options), hyperparameters
     )
-    dev = data.dev and Dev.of(
-        data.dev, batch_of(data.dev, vocabulary, source, threads, bar), threads
-    )
+    dev = None
+    if data.dev:
+        dev = Dev.of(data.dev, batch_of(data.dev, vocabulary, source, threads, bar), threads)
     return Setup(options, data, start, source, learner, dev)
 
 

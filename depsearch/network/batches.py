@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ class Batch:
         for sentences in cut(np.argsort(-self.lengths, kind="stable"), self.lengths, size):
             yield self.take(self.words_of(sentences), self.lengths[sentences]), sentences
 
-    def by_sentence(self, values: Ints) -> Ints:
+    def by_sentence(self, values: Any) -> Ints:
         """The sum of each sentence's words' values."""
         sums: Ints = np.add.reduceat(values, self.starts[:-1], dtype=np.int64)
         return sums

@@ -22,7 +22,7 @@ class Blueprint:
 
     @staticmethod
     def restore(saved: dict[str, Any]) -> "Blueprint":
-        return Blueprint(**saved | {"sizes": Sizes(**saved["sizes"])})
+        return replace(Blueprint(**saved), sizes=Sizes(**saved["sizes"]))
 
     def standardising(self, vectors: Floats) -> "Blueprint":
         """With an input for vectors like these. A few dimensions of an encoder dwarf the rest."""

@@ -28,7 +28,8 @@ class Store(NamedTuple):
     rng: np.random.Generator | None
     prefix: str
     given: Weights
-    quantised: bool = False
+    factors: dict[str, list["Factor"]]
+    quantised: bool
 
     def __call__(self, name: str, shape: tuple[int, ...], spread: float = 0.0) -> Weight:
         value = self.saved.get(name := self.prefix + name)
@@ -42,9 +43,26 @@ class Store(NamedTuple):
         self.given[name] = value
         return Weight(name, value)
 
-    def operand(self, W: Floats) -> Matrix:
-        """What a forward pass multiplies by."""
-        return quantise(W) if self.quantised else W
+    def factor(self, name: str, value: Floats) -> "Factor":
+        """Of a weight, or of a part of it."""
+        self.factors.setdefault(name, []).append(factor := Factor(value, self.quantised))
+        return factor
+
+
+class Factor:
+    """A matrix of weights, in the forms that the two passes multiply by."""
+
+    def __init__(self, value: Floats, quantised: bool) -> None:
+        self.value = value
+        self.operand: Callable[[Floats], Matrix] = quantise if quantised else np.asarray
+        self.matrix = self.operand(value)
+
+    def refresh(self) -> None:
+        """For training, whenever the weights have changed."""
+        self.matrix, self.transposed = self.operand(self.value), self.operand(self.value.T)
+
+    def gradient(self, X: Floats, dY: Floats) -> Floats:
+        return product(X.T, self.operand(dY))
 
 
 class Tape:
@@ -71,17 +89,17 @@ class Linear:
     def __init__(self, store: Store, name: str, inputs: int, outputs: int, gain: float = 1) -> None:
         self.W = store(f"{name}.W", (inputs, outputs), gain * inputs**-0.5)
         self.b = store(f"{name}.b", (outputs,))
-        self.matrix = store.operand(self.W.value)
+        self.factor = store.factor(*self.W)
 
     def __call__(self, X: Floats) -> Floats:
-        Y = product(X, self.matrix)
+        Y = product(X, self.factor.matrix)
         Y += self.b.value
         return Y
 
     def backward(self, X: Floats, dY: Floats, gradients: Gradients) -> Floats:
-        gradients[self.W.name] = X.T @ dY
+        gradients[self.W.name] = self.factor.gradient(X, dY)
         gradients[self.b.name] = dY.sum(axis=0)
-        return dY @ self.W.value.T
+        return product(dY, self.factor.transposed)
 
 
 def softmax(scores: Floats) -> Floats:

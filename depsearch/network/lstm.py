@@ -62,14 +62,14 @@ class BiLSTM:
         self.U = store(f"{name}.U", (2, width, 3 * width), 0.5 * width**-0.5)
         self.b = store(f"{name}.b", (2, 3 * width))
         self.residual = residual
-        self.matrix = store.operand(self.W.value)
-        self.recurrent = tuple(map(store.operand, self.U.value))
+        self.factor = store.factor(*self.W)
+        self.recurrent = [store.factor(self.U.name, each) for each in self.U.value]
 
     def __call__(self, X: Floats, order: Order, tape: Tape | None = None) -> Floats:
         """[words, inputs] to [words, 2 * width]."""
         sentences, width, trace = len(order.starts), self.U.value.shape[1], None
         shown = X * (mask := tape.mask_for(X, order.given_lengths)) if tape else X
-        inputs = product(shown, self.matrix).reshape(len(X), 2, 3 * width)
+        inputs = product(shown, self.factor.matrix).reshape(len(X), 2, 3 * width)
         Y = np.empty((len(X), 2, width), X.dtype)
         if tape:
             masks, previous = tape.masks(RECURRENT_DROPOUT, 2, sentences, width), np.empty_like(Y)
@@ -82,21 +82,24 @@ class BiLSTM:
 
             tape.steps.append(backward)
         now = Recurrence.zeros(sentences, Y)
-        _forward(self.recurrent, self.b.value, order, inputs, now, Y, trace)
-        Y = Y.reshape(len(X), -1)
-        return np.add(Y, X, out=Y) if self.residual else Y
+        U = tuple(each.matrix for each in self.recurrent)
+        _forward(U, self.b.value, order, inputs, now, Y, trace)
+        states = Y.reshape(len(X), -1)
+        return np.add(states, X, out=states) if self.residual else states
 
     def _backward(
         self, X: Floats, order: Order, trace: Trace, dY: Floats, gradients: Gradients
     ) -> Floats:
-        transposed = np.ascontiguousarray(self.U.value.transpose(0, 2, 1))
+        transposed = tuple(each.transposed for each in self.recurrent)
         d_now = Recurrence.zeros(len(order.starts), trace.cells)
         _backward(transposed, order, trace, dY.reshape(trace.cells.shape), d_now)
         d_gates = trace.gates.reshape(len(X), -1)
-        gradients[self.W.name] = X.T @ d_gates
-        gradients[self.U.name] = trace.previous.transpose(0, 2, 1) @ trace.gates.transpose(1, 0, 2)
+        gradients[self.W.name] = self.factor.gradient(X, d_gates)
+        gradients[self.U.name] = np.stack(
+            [self.recurrent[d].gradient(trace.previous[d], trace.gates[:, d]) for d in range(2)]
+        )
         gradients[self.b.name] = trace.gates.sum(axis=0)
-        return d_gates @ self.W.value.T
+        return product(d_gates, self.factor.transposed)
 
 
 @inline
@@ -163,12 +166,14 @@ def _step(
 
 
 @kernel
-def _backward(transposed: Floats, order: Order, trace: Trace, dY: Floats, now: Recurrence) -> None:
+def _backward(
+    transposed: tuple[Matrix, ...], order: Order, trace: Trace, dY: Floats, now: Recurrence
+) -> None:
     for d in range(2):
         for t in range(order.lengths[0] - 1, -1, -1):
             active = _longer_than(order, t)
             _step_back(order, trace, dY, now, (d, t, active))
-            np.dot(now.gates[:active], transposed[d], now.state[d, :active])
+            product(now.gates[:active], transposed[d], now.state[d, :active])
 
 
 @helper

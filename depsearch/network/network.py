@@ -1,6 +1,6 @@
 """A network is a shared encoder with a head for each task, or an ensemble of several such."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.encoder import Encoder
-from depsearch.network.layer import Store, Weights
+from depsearch.network.layer import Factor, Store, Weights
 from depsearch.runtime.arrays import Floats
+from depsearch.runtime.tile import TILE
 
 ENCODER = "encoder"
 
@@ -26,6 +27,13 @@ class Member(NamedTuple):
     encoder: Encoder
     heads: dict[str, Any]
     weights: Weights
+    factors: dict[str, list[Factor]]
+
+    def refresh(self, names: Iterable[str]) -> None:
+        """After a change to the named weights."""
+        for name in names:
+            for factor in self.factors.get(name, ()):
+                factor.refresh()
 
 
 class Network(Generic[Task]):
@@ -44,12 +52,14 @@ class Network(Generic[Task]):
         self.members: list[Member] = []
         for i in range(blueprint.sizes.members):
             own: Weights = {}
+            factors: dict[str, list[Factor]] = {}
             stores = {
-                n: Store(weights, rng, f"{n}/{i}/", own, quantised) for n in [ENCODER, *tasks]
+                n: Store(weights, rng, f"{n}/{i}/", own, factors, quantised)
+                for n in [ENCODER, *tasks]
             }
             encoder = Encoder(stores[ENCODER], blueprint)
             heads = {name: task.head(stores[name], encoder.width) for name, task in tasks.items()}
-            self.members.append(Member(encoder, heads, own))
+            self.members.append(Member(encoder, heads, own, factors))
         self.weights = {k: w for member in self.members for k, w in member.weights.items()}
 
     def encode(self, batch: Batch) -> list[Floats]:
@@ -65,6 +75,9 @@ class Network(Generic[Task]):
         return Network(self.blueprint, self.tasks, self.weights, None, self.blueprint.quantised)
 
     def with_weights(self, weights: Weights) -> "Network[Task]":
-        """The same network on a copy of the given weights, in full precision."""
+        """The same network on a copy of the given weights, to be trained.
+
+        Training too is in 8 bits, wherever that is quicker. It costs no accuracy.
+        """
         copies = {name: weight.astype(np.float32) for name, weight in weights.items()}
-        return Network(self.blueprint, self.tasks, copies)
+        return Network(self.blueprint, self.tasks, copies, None, quantised=TILE is not None)

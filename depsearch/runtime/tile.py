@@ -50,7 +50,7 @@ TILE = _best_tile()
 
 @intrinsic  # type: ignore[untyped-decorator]
 def multiply_tile(_: Any, inputs: Any, panel: Any, sums: Any, column: Any) -> Any:
-    """Set a tile of `sums`, from `column` on, to `inputs` times a [steps, columns, depth] panel."""
+    """Set a tile of `sums`, from `column` on, to `inputs` times a [steps, columns] panel."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         assert TILE

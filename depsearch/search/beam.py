@@ -54,7 +54,7 @@ class Beam(NamedTuple):
 class Hypothesis(NamedTuple):
     score: float
     parent: int
-    action: int
+    action: int | np.int64
     correct: bool
 
 

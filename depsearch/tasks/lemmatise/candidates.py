@@ -58,8 +58,11 @@ class Index:
         keys, *columns = list(zip(*entries, strict=True)) or [()] * (1 + width)
         order = np.argsort(hashes := Spellings(keys).wholes)
         self.columns = np.array(columns, np.int64)[:, order]
-        keys, firsts = np.unique(hashes[order], return_index=True)
-        self.keys, self.starts = np.append(keys, ~np.uint64(0)), np.append(firsts, [len(order)] * 2)
+        distinct, firsts = np.unique(hashes[order], return_index=True)
+        self.keys, self.starts = (
+            np.append(distinct, ~np.uint64(0)),
+            np.append(firsts, [len(order)] * 2),
+        )
 
     def find(self, hashes: Ints) -> tuple[Ints, Ints]:
         """For each match: the place of its hash, and its row as a column."""

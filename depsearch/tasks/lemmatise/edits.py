@@ -2,7 +2,8 @@
 
 from difflib import SequenceMatcher
 from enum import IntEnum
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 
 LONGEST = 40  # characters; a longer form is its own lemma
@@ -29,7 +30,7 @@ def lowered(text: str) -> str:
 
 def start_swap(form: str, lemma: str) -> Swap:
     """What comes before the stem, which is the longest stretch that the two share."""
-    shared = len(commonprefix([form, lemma]))
+    shared = _shared(form, lemma)
     if 2 * shared >= len(lemma):
         return KEEP
     i, j, size = SequenceMatcher(None, form, lemma).find_longest_match()
@@ -37,7 +38,7 @@ def start_swap(form: str, lemma: str) -> Swap:
 
 
 def end_swap(form: str, lemma: str) -> Swap:
-    shared = len(commonprefix([form, lemma]))
+    shared = _shared(form, lemma)
     return Swap(form[shared:], lemma[shared:])
 
 
@@ -51,7 +52,12 @@ def cased(lemma: str, form: str, casing: int) -> str:
         return lemma
     if casing == Casing.UPPER:
         return lemma.upper()
-    shared = len(commonprefix([lowered(form), lemma]))
+    shared = _shared(lowered(form), lemma)
     if casing == Casing.AS_FORM:
         return form[:shared] + lemma[shared:]
     return (form if shared else lemma)[:1].upper() + lemma[1:]
+
+
+def _shared(a: str, b: str) -> int:
+    """The length of their common start."""
+    return sum(takewhile(bool, map(eq, a, b)))

@@ -157,7 +157,7 @@ class Lemmatisation(Annotator[Ranker]):
         lemmas = list(map(dict.get, lexicons, spelled))
         new = [i for i, lemma in enumerate(lemmas) if not lemma and 0 < len(spelled[i]) <= LONGEST]
         if new:
-            unknown, there = ([each[i] for i in new] for each in (spelled, lexicons))
+            unknown, there = [spelled[i] for i in new], [lexicons[i] for i in new]
             guesses = self._guess(heads, reading.states, words[new], unknown, there)
             for i, lemma in zip(new, guesses, strict=True):
                 lemmas[i] = lemma.strip()

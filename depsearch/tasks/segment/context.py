@@ -19,7 +19,8 @@ _FIRST = np.array([FEATURES.index(f"#{name}0") for name in _VALUES])
 def context_features(kinds: Ints, spaced: Bools, verdicts: Ints) -> Ints:
     """[pieces, 3] numbers in FEATURES, with which a segmenter's vocabulary begins."""
     after = 2 * verdicts + spaced
-    return (np.stack([kinds, after, np.roll(after, 1)], axis=1) + _FIRST).astype(np.int32)
+    features: Ints = np.stack([kinds, after, np.roll(after, 1)], axis=1) + _FIRST
+    return features.astype(np.int32)
 
 
 def pairs_at(forms: Sequence[str], spaced: Bools, places: Ints) -> list[str]:

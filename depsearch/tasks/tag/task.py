@@ -4,7 +4,6 @@ Learning this also teaches the encoder to parse without tags.
 """
 
 import math
-import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,9 +23,7 @@ from depsearch.treebank import FEATS, UNKNOWN, UPOS, XPOS, normalise
 from depsearch.treebank.columns import Treebank
 from depsearch.treebank.table import Cells
 
-LOSS_WEIGHTS = dict(
-    zip((UPOS, XPOS, FEATS), eval(os.environ.get("TW", "(0.8, 0.3, 0.4)")), strict=False)
-)
+LOSS_WEIGHTS = {UPOS: 0.8, XPOS: 0.3, FEATS: 0.4}
 MAX_OUTPUTS = {UPOS: 200, XPOS: 1_500, FEATS: 400}  # the commonest values of each
 MAX_ATTRIBUTES = 60
 _KINDS = {"U": UPOS, "X": XPOS, "F": FEATS}
