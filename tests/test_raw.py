@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 from udtools.validator import Validator
 
 from depsearch import DepsearchError, Parser
-from depsearch.pipeline import journal
+from depsearch.pipeline import corpora, journal
+from depsearch.pipeline import texts as texts_module
 from depsearch.pipeline.model import Model
 from depsearch.treebank import documents, lines
 from depsearch.treebank.excerpts import Cutter
@@ -52,8 +53,12 @@ def by_rule(text, breaks, split_sentences=True):
 @pytest.fixture
 def ruled(monkeypatch):
     """Every model has the rules for its segmenter."""
-    rules = property(lambda _: by_rule, lambda *_: None)
-    monkeypatch.setattr(Model, "segmenter", rules, raising=False)
+
+    def cutter_for(model, lines):
+        return Cutter(by_rule, lines, 30_000)
+
+    monkeypatch.setattr(corpora, "cutter_for", cutter_for)
+    monkeypatch.setattr(texts_module, "cutter_for", cutter_for)
 
 
 def parse(*arguments, input=None):

@@ -89,11 +89,11 @@ def in_llvm(send):
 def test_a_command_stops_at_once_and_keeps_its_output(place, number, tmp_path, monkeypatch):
     went_on = []
 
-    def annotate(*arguments):
+    def annotate(*arguments, **options):
         place(lambda: signal.raise_signal(number))
         went_on.append(True)
 
-    monkeypatch.setattr(Parser, "annotate", annotate)
+    monkeypatch.setattr(Parser, "to_conllu", annotate)
     (output := tmp_path / "out").write_text("earlier")
     result = call("parse", MODEL, CLEAN, "-o", output, "--threads", 1)
     assert result.exit_code == 128 + number and not went_on

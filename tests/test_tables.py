@@ -22,7 +22,7 @@ def passage_of(text):
 
 
 def test_cells_keep_each_value_once():
-    cells = Cells.of("abacab")
+    cells = Cells.of([*"abacab"])
     assert cells.values == [*"abc"] and cells.strings() == [*"abacab"]
     assert cells.take([3, 0]).values == [*"ac"] and cells.take([3, 0]).strings() == [*"ca"]
 

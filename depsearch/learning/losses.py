@@ -115,7 +115,8 @@ class AllPairs(NamedTuple):
         loss = 0.0
         for better in range(len(scores)):
             for worse in range(len(scores)):
-                if (gap := costs[worse] - costs[better]) > 0:
+                gap = costs[worse] - costs[better]
+                if gap > 0:
                     pair_loss = np.logaddexp(0.0, scores[worse] - scores[better])
                     slope = gap * (1 - math.exp(-pair_loss))
                     d_scores[worse] += slope

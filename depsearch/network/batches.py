@@ -9,7 +9,7 @@ import numpy as np
 
 from depsearch.runtime.arrays import Floats, Ints, offsets, spans
 
-PARSING_BATCH = 2_000  # words: enough for BLAS to reach its speed, and few enough for the cache
+PARSING_BATCH = 2_000  # words: enough to outweigh the Python steps that a batch takes
 
 
 @dataclass
@@ -36,6 +36,12 @@ class Batch:
         """A copy of some words, as sentences of the given lengths."""
         vectors = None if self.vectors is None else np.asarray(self.vectors[words], np.float32)
         return Batch(lengths, self.features[words], vectors)
+
+    def part(self, first: int, end: int) -> "Batch":
+        """A view of some consecutive sentences."""
+        words = slice(self.starts[first], self.starts[min(end, len(self.lengths))])
+        vectors = None if self.vectors is None else self.vectors[words]
+        return Batch(self.lengths[first:end], self.features[words], vectors)
 
     def by_length(self, size: int = PARSING_BATCH) -> Iterator[tuple["Batch", Ints]]:
         """Batches of sentences of like length, each with its sentences' numbers."""

@@ -27,20 +27,26 @@ class Encoder:
         ]
         self.special = store("special", (SPECIAL_ROWS, self.width), 0.1)
 
-    def __call__(self, batch: Batch, tape: Tape | None = None) -> Floats:
-        """[special rows + words, width] states in context."""
+    def __call__(self, batch: Batch, tape: Tape) -> Floats:
+        """[special rows + words, width] states in context, for training."""
+        X = self.words(batch, tape)
+        mask = tape.mask_for(X, batch.lengths)
+
+        def backward(d_states: Floats) -> Floats:
+            tape.gradients[self.special.name] = d_states[:SPECIAL_ROWS]
+            return d_states[SPECIAL_ROWS:] * mask
+
+        tape.steps.append(backward)
+        return self.with_special([X * mask])
+
+    def words(self, batch: Batch, tape: Tape | None = None) -> Floats:
         X, order = self._embed(batch, tape), Order.of(batch)
         for layer in self.layers:
             X = layer(X, order, tape)
-        if tape:
-            X = X * (mask := tape.mask_for(X, batch.lengths))
+        return X
 
-            def backward(d_states: Floats) -> Floats:
-                tape.gradients[self.special.name] = d_states[:SPECIAL_ROWS]
-                return d_states[SPECIAL_ROWS:] * mask
-
-            tape.steps.append(backward)
-        return np.concatenate([self.special.value, X])
+    def with_special(self, parts: list[Floats]) -> Floats:
+        return np.concatenate([self.special.value, *parts])
 
     def _embed(self, batch: Batch, tape: Tape | None) -> Floats:
         X = self.embeddings(batch.features)

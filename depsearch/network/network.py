@@ -10,9 +10,10 @@ from depsearch.network.blueprint import Blueprint
 from depsearch.network.encoder import Encoder
 from depsearch.network.layer import Factor, Store, Weights
 from depsearch.runtime.arrays import Floats
-from depsearch.runtime.tile import TILE
+from depsearch.runtime.tile import ROWS, TILE
 
 ENCODER = "encoder"
+RUN = 250  # words
 
 
 class HasHead(Protocol):
@@ -63,8 +64,12 @@ class Network(Generic[Task]):
         self.weights = {k: w for member in self.members for k, w in member.weights.items()}
 
     def encode(self, batch: Batch) -> list[Floats]:
-        """Each member's states."""
-        return [member.encoder(batch) for member in self.members]
+        """Each member's states, made in runs so short that they stay in the processor's cache."""
+        encoders, step = [member.encoder for member in self.members], ROWS
+        while step < len(batch.lengths) and batch.starts[step] < RUN:
+            step += ROWS
+        runs = [batch.part(first, first + step) for first in range(0, len(batch.lengths), step)]
+        return [encoder.with_special(list(map(encoder.words, runs))) for encoder in encoders]
 
     def heads(self, task: str) -> list[Any]:
         """Each member's head for a task."""

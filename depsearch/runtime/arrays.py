@@ -13,7 +13,9 @@ Real: TypeAlias = Any  # a float32 in compiled code, which `float` would misname
 
 def offsets(lengths: Any) -> Ints:
     """Where each of consecutive runs starts, and where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(np.asarray(lengths, np.int64), out=bounds[1:])
+    return bounds
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:

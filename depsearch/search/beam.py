@@ -113,7 +113,7 @@ def advance(policy: Policy, reference: Reference | None, role: int, beam: Beam, 
                 ask_oracle(reference, state, policy.actions[:count], costs[:count], role == STATIC)
         total -= log_partition(policy.scores[:count]) if count > 1 else 0.0
         for k in range(count):
-            if role != STEER or costs[k] == 0:
+            if reference is None or role != STEER or costs[k] == 0:
                 ok, action = correct and costs[k] == 0, np.int64(policy.actions[k])
                 _offer(beam, t + 1, Hypothesis(total + policy.scores[k], place, action, ok))
     if best_correct(beam, t + 1) != beam.spare:

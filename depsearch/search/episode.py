@@ -80,9 +80,11 @@ def replay(
     """
     total = 0.0
     for step in range(len(path)):
-        if (chosen := path[step]) == NO_ACTION:
+        chosen = path[step]
+        if chosen == NO_ACTION:
             break
-        if (count := weigh(policy, state)) > 1:
+        count = weigh(policy, state)
+        if count > 1:
             normaliser = log_partition(policy.scores[:count])
             first = add_example(policy, state, count, examples)[0] if weight != 0 else 0
             for k in range(count):

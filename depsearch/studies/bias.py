@@ -77,6 +77,7 @@ def _parse(policy: Policy, state: Ints, examples: Examples) -> None:
     for i in range(len(problem.starts) - 1):
         problem.start(state, i)
         while not problem.is_final(state):
-            if (count := weigh(policy, state)) > 1:
+            count = weigh(policy, state)
+            if count > 1:
                 add_example(policy, state, count, examples)
             problem.apply(state, policy.actions[best(policy.scores[:count])])

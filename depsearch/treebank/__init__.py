@@ -17,6 +17,7 @@ from depsearch.treebank.sentence import (
     blocks,
     label_of,
     normalise,
+    normalise_all,
 )
 from depsearch.treebank.trees import ROOT, UNKNOWN, heads_of, nonprojective
 
@@ -40,5 +41,6 @@ __all__ = [
     "label_of",
     "nonprojective",
     "normalise",
+    "normalise_all",
     "read",
 ]

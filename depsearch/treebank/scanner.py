@@ -16,6 +16,7 @@ from depsearch.treebank.reader import MAX_OTHER_LINES, Passage
 from depsearch.treebank.sentence import COLUMNS, FORM, ID
 
 DIGITS = 3  # so a sentence of a thousand words is unusual
+PADDING = b" " * 8  # lets the text be read eight bytes at a time
 
 _TAB, _LF, _HASH, _ZERO = b"\t\n#0"
 _PROBE = ["1", '"form"', *COLUMNS[FORM + 1 :]]
@@ -33,7 +34,7 @@ class Range(NamedTuple):
 
 
 class Scan(NamedTuple):
-    text: bytes  # the passage's, after a line break
+    text: bytes  # the passage's, between a line break and PADDING
     edges: Ints  # [columns + 1, words]: the places of the separators around the cells
     lengths: Ints  # of the sentences
     lines: Ints  # of the words, from 0
@@ -48,7 +49,7 @@ class Scan(NamedTuple):
 def scan(passage: Passage) -> Scan:
     """Raises `Unusual`."""
     expect(_takes_cells_as_they_are(passage.layout))
-    text = f"\n{passage.text}".encode()
+    text = b"".join([b"\n", passage.text.encode(), PADDING])
     expect(b"global.columns" not in text)
     data = np.frombuffer(text, np.uint8)
     separators = np.flatnonzero(data - np.uint8(_TAB) <= _LF - _TAB)
@@ -70,7 +71,7 @@ def scan(passage: Passage) -> Scan:
     others = np.stack([each[~is_word] for each in (edges[ID] + 1, counts, before, size)], axis=1)
     is_tidy = (
         passage.layout.written is None
-        and text.endswith(b"\n\n")
+        and passage.text.endswith("\n\n")
         and np.count_nonzero(sizes) == blanks[-1]
         and (widths[openings == _HASH] == 1).all()
     )

@@ -1,7 +1,7 @@
 """A sentence as rows of text, so that whatever is not changed is written as it came."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from depsearch.runtime.errors import DepsearchError, TreeError
@@ -76,6 +76,15 @@ def too_long(limit: int) -> str:
 def normalise(cell: str) -> str:
     """One spelling for look-up and comparison, however accents and spaces were saved."""
     return " ".join(unicodedata.normalize("NFC", cell).split())
+
+
+def normalise_all(cells: Sequence[str], then: Callable[[str], str] = str) -> list[str]:
+    """Quicker than one by one. `then` is given a text in which the cells are set apart."""
+    text = "\x01".join(cells)
+    if " " in text or not text.replace("\x01", "").isprintable():  # as no other space is
+        text = "\x01".join([" ".join(cell.split()) for cell in cells])
+    done = then(unicodedata.normalize("NFC", text)).split("\x01")
+    return done if len(done) == len(cells) else [then(normalise(cell)) for cell in cells]
 
 
 def label_of(cell: str) -> str:

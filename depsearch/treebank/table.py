@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import chain, count
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,11 @@ class Cells(NamedTuple):
     codes: Ints  # for each word, the place of its value
 
     @staticmethod
-    def of(cells: Iterable[str]) -> "Cells":
+    def of(cells: list[str]) -> "Cells":
+        if cells[-1:] == ["_"] and cells.count("_") == len(cells):
+            return Cells(["_"], np.zeros(len(cells), np.intp))
         firsts: dict[str, int] = {}
-        where = np.fromiter(map(firsts.setdefault, cells, count()), np.intp)
+        where = np.fromiter(map(firsts.setdefault, cells, count()), np.intp, len(cells))
         return Cells(list(firsts), (np.cumsum(where == np.arange(len(where))) - 1)[where])
 
     def strings(self) -> list[str]:
@@ -69,7 +70,7 @@ class Rows(Table):
         self.sentences = [sentence for sentence in sentences if sentence.words]
         rows = self.rows
         lengths = np.array([len(sentence.words) for sentence in self.sentences], np.int64)
-        super().__init__(lengths, lambda column: Cells.of(map(itemgetter(column), rows)))
+        super().__init__(lengths, lambda column: Cells.of([row[column] for row in rows]))
 
     @cached_property
     def rows(self) -> list[list[str]]:

@@ -100,7 +100,8 @@ def _train(
         read = problem.starts[i + 1] - problem.starts[i]
         while not problem.is_final(state):
             last = _search(search, state, rules.update, role)
-            if (t := update_step(rules.update, search.leads, search.lost, last)) == NO_ERROR:
+            t = update_step(rules.update, search.leads, search.lost, last)
+            if t == NO_ERROR:
                 break
             loss += search.leads[t]
             for k, place, weight in ((0, 0, 1.0), (1, best_correct(beam, t), -1.0)):

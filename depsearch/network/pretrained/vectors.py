@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from depsearch.network.features import CACHED_VALUES
 from depsearch.network.pretrained.spelling import VERSION, spell
 from depsearch.network.pretrained.vector_files import read_vectors
 from depsearch.runtime.archive import Arrays
@@ -17,6 +16,7 @@ from depsearch.runtime.files import PathLike
 
 # Such files list words by frequency. Past this many, only the training words are kept.
 MAX_WORDS = 200_000
+CACHED_VALUES = 100_000  # keeps memory flat, however large the input
 
 log = logging.getLogger(__name__)
 

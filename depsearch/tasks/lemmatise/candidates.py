@@ -84,6 +84,7 @@ class Endings:
         self.endings = list(counts)
         self.numbers = numbers = {ending: number for number, ending in enumerate(counts)}
         self._hashes = Spellings(self.endings).wholes
+        self._initials = Spellings([ending[:1] or "\t" for ending in counts]).wholes
         self._swaps = Index(((old, numbers[new], n) for (old, new), n in swaps.items()), 2)
         usual = {ending: numbers[ending] for ending, n in counts.items() if n >= SUPPORT}
         longest = max(map(len, usual))
@@ -122,6 +123,9 @@ class Endings:
         if own is not None:
             facts[:2] -= edits == own[words]
         kept = (facts[:2] > 0).any(axis=0) | (edits == lengths[words] * kinds)
+        # To put back the letter that was cut is a second way to the same lemma.
+        cut = spelled.between(words, edits // kinds, np.minimum(edits // kinds + 1, lengths[words]))
+        kept &= cut != self._initials[edits % kinds]
         words, edits, (uses, relatives, tags) = words[kept], edits[kept], facts[:, kept].clip(0)
         stems, new = edits // kinds, self._hashes[edits % kinds]
         old = spelled.between(words, stems, lengths[words])

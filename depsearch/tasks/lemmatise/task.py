@@ -33,7 +33,7 @@ from depsearch.tasks.lemmatise.edits import (
 )
 from depsearch.tasks.lemmatise.ranker import Questions, Ranker, choose
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
-from depsearch.treebank import FORM, LEMMA, UNKNOWN, UPOS, normalise
+from depsearch.treebank import FORM, LEMMA, UNKNOWN, UPOS, normalise, normalise_all
 from depsearch.treebank.columns import Treebank
 from depsearch.treebank.table import Cells
 
@@ -149,9 +149,7 @@ class Lemmatisation(Annotator[Ranker]):
         if not options.get("tag") or not len(words := reading.blank_words(LEMMA)):
             return
         given, tags = reading.cells(FORM).take(words), reading.cells(UPOS).take(words)
-        forms = Cells(
-            [f if f.isalnum() and f.isascii() else normalise(f) for f in given.values], given.codes
-        )
+        forms = Cells(normalise_all(given.values), given.codes)
         own = [self.lexicon.get(normalise(tag), {}) for tag in tags.values]
         lexicons, spelled = list(map(own.__getitem__, tags.codes.tolist())), forms.strings()
         lemmas = list(map(dict.get, lexicons, spelled))

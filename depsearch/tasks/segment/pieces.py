@@ -19,6 +19,12 @@ from depsearch.treebank.segments import ZERO_WIDTH
 CACHED_CHUNKS, LONGEST_CACHED = 100_000, 40  # keep memory flat, however large the input
 CHUNK = re.compile(rf"[^\s{ZERO_WIDTH}]+")
 
+# Latin, Greek and Cyrillic letters that are whole graphemes, and have one spelling.
+_LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u03a3-\u03ce\u0400-\u0481"
+_SIMPLE, _SIMPLE_WORD = re.compile(f"[!-~{_LETTERS}]*"), re.compile(f"[{_LETTERS}]{{1,40}}")
+_KINDS = {kind.name: kind.value for kind in Kind}
+_LOWER, _CAPITAL = _KINDS["LOWER"], _KINDS["CAPITAL"]
+
 # A dash is no hyphen, and a full-width comma is no part of a number or a URL.
 _plain_but_breaks = plainer(
     keep="\u2012\u2013\u2014\u2015\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f"
@@ -58,11 +64,12 @@ class Splitter(dict[str, list[Piece]]):
         return Pieces(forms, kinds, solid[bounds[:-1]], solid[bounds[1:] - 1] + 1)
 
     def __missing__(self, chunk: str) -> list[Piece]:
-        letters, bounds = skeleton(chunk)
-        pieces = []
-        for start, end, kind in self._spans(letters):
-            form = chunk[bounds[start] : bounds[end]]
-            pieces.append(Piece(spelling(form), len(form), kind))
+        if not self.cuts and _SIMPLE_WORD.fullmatch(chunk):  # as most are
+            pieces = [Piece(chunk, len(chunk), _LOWER if chunk[0].islower() else _CAPITAL)]
+        else:
+            letters, bounds = skeleton(chunk)
+            spans = ((chunk[bounds[a] : bounds[b]], kind) for a, b, kind in self._spans(letters))
+            pieces = [Piece(spelling(form), len(form), kind) for form, kind in spans]
         if len(chunk) <= LONGEST_CACHED:
             if len(self) >= CACHED_CHUNKS:
                 self.clear()
@@ -75,8 +82,8 @@ class Splitter(dict[str, list[Piece]]):
             parts = split_form(self.cuts, word[0])[:-1]
             cuts |= {word.start() + end for end in accumulate(map(len, parts))}
         for match in compiled(PIECE).finditer(letters):
-            (start, end), kind = match.span(), Kind[match.lastgroup].value
-            if cuts and kind <= Kind.CAPITAL:
+            (start, end), kind = match.span(), _KINDS[match.lastgroup]
+            if cuts and kind <= _CAPITAL:
                 for cut in filter(cuts.__contains__, range(start + 1, end)):
                     yield start, cut, kind
                     start = cut
@@ -84,7 +91,7 @@ class Splitter(dict[str, list[Piece]]):
 
 
 def spelling(form: str) -> str:
-    return form if form.isascii() else plain(unicodedata.normalize("NFC", form))
+    return form if _SIMPLE.fullmatch(form) else plain(unicodedata.normalize("NFC", form))
 
 
 def skeleton(chunk: str) -> tuple[str, Sequence[int]]:
@@ -92,7 +99,7 @@ def skeleton(chunk: str) -> tuple[str, Sequence[int]]:
 
     Patterns match this, so they cannot end inside a grapheme or be misled by typography.
     """
-    if chunk.isascii():
+    if _SIMPLE.fullmatch(chunk):
         return chunk, range(len(chunk) + 1)
     graphemes = compiled(GRAPHEME).findall(chunk)
     return "".join(map(_stand_in, graphemes)), [0, *accumulate(map(len, graphemes))]
