@@ -18,6 +18,7 @@ from helpers import (
 )
 
 import depsearch
+from depsearch.learning.data import Data
 from depsearch.learning.imitation import Costs, Plan, imitate
 from depsearch.learning.losses import Log
 from depsearch.learning.methods import reinforce, searn
@@ -103,7 +104,10 @@ def test_an_option_that_does_not_apply_is_refused(options, tmp_path):
 
 
 def test_pruning_changes_the_count_of_candidates_and_not_the_model():
-    runs = [Run([TRAIN], [], {"preset": "fast", "epochs": 2, "prune": p}) for p in CHOICES["prune"]]
+    runs = [
+        Run(Data.read([TRAIN]), resolve({"preset": "fast", "epochs": 2, "prune": p}))
+        for p in CHOICES["prune"]
+    ]
     pruned, naive = (run.finish().network.weights for run in runs)
     assert all((pruned[name] == naive[name]).all() for name in pruned)
     few, many = (run.progress.history[-1].candidates for run in runs)
@@ -116,7 +120,9 @@ def test_searns_mixture_follows_beta():
 
 
 def test_searn_rolls_in_and_out_with_its_mixture(monkeypatch):
-    run = Run([TRAIN], [], {"preset": "fast", "method": "searn", "beta": 0.5, "epochs": 6})
+    run = Run(
+        Data.read([TRAIN]), resolve({"preset": "fast", "method": "searn", "beta": 0.5, "epochs": 6})
+    )
     method, seen = run.learner.method, set()
 
     def spy(episode, plan, loss, actor):

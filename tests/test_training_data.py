@@ -10,9 +10,12 @@ from helpers import CLEAN, DEV, INPUTS, TEST, TRAIN, edited, output_of, refusal,
 import depsearch
 from depsearch import Parser
 from depsearch.learning import fine_tuning
+from depsearch.learning.data import Data
 from depsearch.learning.dev import is_surely_ahead
 from depsearch.learning.run import Run
 from depsearch.network.optimiser import Hyperparameters
+from depsearch.options import resolve
+from depsearch.pipeline.model import Model
 from depsearch.runtime import release
 from depsearch.tasks.parse import task as parsing
 from depsearch.treebank import DEPREL, FEATS, FORM, HEAD, LEMMA, MISC, UPOS, XPOS, Sentence, read
@@ -147,7 +150,9 @@ def test_init_keeps_the_method_the_beam_and_the_calibration(tmp_path):
 
 def test_init_takes_small_steps_only_to_guard_what_it_knows(model, tmp_path):
     def steps(path):
-        return Run([path], [], {}, init=model).learner.hyperparameters
+        return Run(
+            Data.read([path]), resolve({"preset": "fast"}), Model.load(model)
+        ).learner.hyperparameters
 
     chains = write(tmp_path / "t", [sentence_of([0, 1, 2, 3, 4, 5], "other")] * 5)
     assert steps(CLEAN) == fine_tuning.GENTLE
@@ -169,7 +174,7 @@ def test_init_obeys_the_limit_on_labels(model, tmp_path, monkeypatch):
 
 def test_another_release_does_not_resume(tmp_path, monkeypatch):
     def identity():
-        return Run([CLEAN], [], {"preset": "fast"}).identity
+        return Run(Data.read([CLEAN]), resolve({"preset": "fast"})).identity
 
     ours = identity()
     monkeypatch.setattr(release, "fingerprint", lambda *_: "other")

@@ -24,6 +24,7 @@ NO_TAGS, SOME_TAGS, LOWER_CASE, NO_STOP = 0.35, 0.1, 0.05, 0.1
 # Shares of the words that lose their form and lemma, and of the features dropped singly.
 NO_WORD_TAGGED, NO_WORD_UNTAGGED, NO_FEATURE = 0.3, 0.1, 0.1
 RARE = 1.5  # a feature seen this often is dropped half of the time
+SILVER_PASSES, SILVER_FOR_GOLD = 4, 3
 
 _LEXICAL = slice(CASE + 1, SLOTS[LEMMA].stop)
 _COLUMN_OF_SLOT = np.repeat(range(len(SLOTS)), [s.stop - s.start for s in SLOTS.values()])
@@ -52,11 +53,23 @@ def final_stops(treebank: Treebank) -> Bools:
 
 @dataclass
 class Augmented(Corpus):
+    """The gold sentences come first. Any others are a teacher's, and are shown without tags."""
+
     has_stop: Bools
+    gold: int  # sentences
+    epochs: int
 
     @cached_property
     def rarity(self) -> Floats:
         return rarity(self.sentences.features)
+
+    def sentences_of(self, epoch: int) -> Ints:
+        """The gold ones, often enough to keep their weight, and the next share of the others."""
+        silver = len(self.has_stop) - self.gold
+        share = silver * min(SILVER_PASSES, self.epochs) // self.epochs
+        turn = np.arange(epoch * share, (epoch + 1) * share) % max(1, silver)
+        gold = np.arange(self.gold).repeat(max(1, round(share / (SILVER_FOR_GOLD * self.gold))))
+        return np.append(gold, self.gold + np.random.default_rng(0).permutation(silver)[turn])
 
     def draw(self, sentences: Ints, rng: np.random.Generator) -> Minibatch:
         count = len(sentences)
@@ -66,6 +79,7 @@ class Augmented(Corpus):
         batch = self.sentences.take(words, lengths)
 
         kind, by_chance = rng.random((count, 1)), rng.random((count, len(SLOTS))) < 0.5
+        kind[sentences >= self.gold] = 0
         columns = (kind >= NO_TAGS) & ((kind >= NO_TAGS + SOME_TAGS) | by_chance)
         shown = columns[:, _COLUMN_OF_SLOT]
         shown[:, SLOTS[FORM]] = True

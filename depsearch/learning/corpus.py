@@ -27,6 +27,10 @@ class Corpus:
     sentences: Batch
     targets: dict[str, Any]  # by task, each indexed by word
 
+    def sentences_of(self, epoch: int) -> Ints:
+        """The numbers of those that an epoch learns from."""
+        return np.arange(len(self.sentences.lengths))
+
     def draw(self, sentences: Ints, rng: np.random.Generator) -> Minibatch:
         """Some sentences as they are. A subclass augments them. Threads call it side by side."""
         words = self.sentences.words_of(sentences)

@@ -14,7 +14,7 @@ from depsearch.network.features import TAG_COLUMNS
 from depsearch.network.typography import plain
 from depsearch.options import MAX_TRAINING_WORDS
 from depsearch.runtime.files import PathLike
-from depsearch.treebank import DEPREL, FORM, LEMMA, MAX_WORDS, ROOT, UNKNOWN, UPOS, normalise
+from depsearch.treebank import DEPREL, FORM, LEMMA, MAX_WORDS, ROOT, UNKNOWN, UPOS, normalise_all
 from depsearch.treebank.columns import Treebank
 from depsearch.treebank.trees import preorder
 
@@ -28,15 +28,23 @@ class Data(NamedTuple):
     dev: Treebank | None
     extra_roots: int  # of `train`, which now hang from their sentence's main root
     text: Treebank  # `train`, and the sentences without any arc, which still show tokens
+    silver: Treebank | None = None  # text that a teacher has annotated
 
     @staticmethod
-    def read(train: Sequence[PathLike], dev: Sequence[PathLike], skip_invalid: bool) -> "Data":
+    def read(
+        train: Sequence[PathLike], dev: Sequence[PathLike] = (), skip_invalid: bool = False
+    ) -> "Data":
         given = _annotated(text := Treebank.read(train, MAX_TRAINING_WORDS, skip_invalid))
         held_out = Treebank.read(dev, MAX_WORDS, skip_invalid) if dev else None
         _warn_of_odd_columns(given)
         treebank = _with_one_root(_without_slips(given))
         extra_roots = int(np.count_nonzero(treebank.heads != given.heads))
         return Data(treebank, held_out and _unseen(held_out, treebank), extra_roots, text)
+
+
+def spelled(forms: list[str]) -> str:
+    """The same for two copies of a sentence, however they were typed."""
+    return "\t".join(normalise_all(forms, plain))
 
 
 def _annotated(treebank: Treebank) -> Treebank:
@@ -51,11 +59,10 @@ def _unseen(dev: Treebank, train: Treebank) -> Treebank | None:
     """A sentence that was trained on rewards learning by heart."""
 
     def texts(treebank: Treebank) -> list[str]:
-        spelled = {form: plain(normalise(form)) for form in set(treebank.columns[FORM])}
         # Where the words are withheld, the tags are all that tells sentences apart.
-        if set(spelled) == {"_"}:
-            return list(map("\t".join, treebank.by_sentence(UPOS)))
-        return ["\t".join(map(spelled.__getitem__, forms)) for forms in treebank.by_sentence(FORM)]
+        return list(
+            map(spelled, treebank.by_sentence(FORM if treebank.filled(FORM).any() else UPOS))
+        )
 
     seen = set(texts(train))
     new = np.array([text not in seen for text in texts(dev)])

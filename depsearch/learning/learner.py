@@ -42,7 +42,8 @@ class Learner:
         members = self.network.members
         self.shards = max(1, min(self.threads, self.schedule.batch // SMALLEST_SHARD))
         self.optimisers = [Optimiser(member.weights, self.hyperparameters) for member in members]
-        self.words = len(self.corpus.sentences.features) * len(members)  # learned from in an epoch
+        first = self.corpus.sentences.lengths[self.corpus.sentences_of(0)]
+        self.words = int(first.sum()) * len(members)  # learned from in an epoch, more or less
 
     def epoch(
         self, epoch: int, pool: Executor, advance: Callable[[int], object] = bool
@@ -55,7 +56,7 @@ class Learner:
             seed, optimiser = [self.seed, epoch, m], self.optimisers[m]
             member.refresh(member.weights)
             shares = optimiser.shares(self.shards)
-            shuffled = np.random.default_rng(seed).permutation(len(lengths))
+            shuffled = np.random.default_rng(seed).permutation(self.corpus.sentences_of(epoch))
             batches = cut(shuffled, lengths, self.schedule.batch)
             for step, sentences in enumerate(batches):
                 jobs = [

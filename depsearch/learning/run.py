@@ -2,9 +2,9 @@
 
 import logging
 import os
-from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +19,14 @@ from depsearch.learning.segmenting import train_segmenter
 from depsearch.learning.setup import set_up
 from depsearch.network.layer import Weights
 from depsearch.network.network import Network
-from depsearch.options import Options, resolve
+from depsearch.options import Options
 from depsearch.pipeline.components import half_precision, is_storable
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parser
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, writing
+from depsearch.runtime.files import writing
 from depsearch.runtime.jit import clock
-from depsearch.runtime.threads import one_blas_thread, thread_count
+from depsearch.runtime.threads import one_blas_thread
 from depsearch.tasks.parse.task import PARSER
 from depsearch.tasks.segment import Segmenter
 
@@ -38,23 +38,27 @@ log = logging.getLogger(__name__)
 class Run:
     def __init__(
         self,
-        train_files: Sequence[PathLike],
-        dev_files: Sequence[PathLike],
+        data: Data,
         options: Options,
-        init: PathLike | None = None,
-        skip_invalid: bool = False,
-        threads: int | None = None,
+        start: Model | None = None,
+        threads: int = 1,
         show_bar: bool = False,
     ) -> None:
-        self.threads, self.show_bar = thread_count(threads), show_bar
-        start = Model.load(init).with_encoder_at(options.get("encoder")) if init else None
-        options = resolve(fine_tuning.inherit(options, start) if start else options)
-        data = Data.read(train_files, dev_files, skip_invalid)
-        self.setup = setup = set_up(data, options, start, self.threads, show_bar)
+        """`options` are resolved."""
+        self.threads, self.show_bar = threads, show_bar
+        self.setup = setup = set_up(data, options, start, threads, show_bar)
         self.learner, self.identity, self.progress = setup.learner, setup.identity(), Progress()
         self.watched = setup.dev and setup.dev.sample(WATCHED_WORDS)
         self.first = half_precision(self.learner.network.weights) if start else {}
-        setup.announce()
+
+    @cached_property
+    def segmenter(self) -> Segmenter | None:
+        setup = self.setup
+        if setup.start and setup.is_gentle:  # it was trained on more text than there is now
+            return setup.start.segmenter
+        log.info("Training the tokeniser.")
+        sentences, seed = setup.data.text.sentences(), setup.options["seed"]
+        return train_segmenter(sentences, seed, self.threads, setup.options["epochs"])
 
     def resume(self, path: Path) -> None:
         if path.exists():
@@ -65,6 +69,7 @@ class Run:
 
     def finish(self, saves_at: Path | None = None) -> Parser:
         """Run the epochs that are left."""
+        self.setup.announce()
         words, epochs = self.learner.words, self.learner.schedule.epochs
         done = len(self.progress.history)
         saving: Future[None] | None = None
@@ -136,6 +141,8 @@ class Run:
         network = self._as_saved(progress.best or self.learner.network.weights)
         record: dict[str, Any] = {"version": __version__, "train": setup.data.train.summary()}
         record["epoch"] = progress.best_epoch or len(progress.history)
+        if silver := setup.data.silver:
+            record["unlabelled"] = {"sentences": len(silver.lengths), "words": len(silver.heads)}
         if setup.start:
             record["init"] = setup.start.record
         if setup.dev and setup.data.dev:
@@ -153,17 +160,8 @@ class Run:
         if "vectors" in options:  # a model may be passed on; where its files lay is private
             options["vectors"] = os.path.basename(options["vectors"])
         source = setup.source.saved() if setup.source else ({}, {})
-        return Model(network, options, record, *source, self._segmenter())
-
-    def _segmenter(self) -> Segmenter | None:
-        setup = self.setup
-        if setup.options.get("parser_only"):
-            return None
-        if setup.start and setup.is_gentle:  # it was trained on more text than there is now
-            return setup.start.segmenter
-        log.info("Training the tokeniser.")
-        sentences, seed = setup.data.text.sentences(), setup.options["seed"]
-        return train_segmenter(sentences, seed, self.threads, setup.options["epochs"])
+        segmenter = None if options.get("parser_only") else self.segmenter
+        return Model(network, options, record, *source, segmenter)
 
     def _no_worse_than_the_start(
         self, network: Network[Any], dev: Dev

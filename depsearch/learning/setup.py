@@ -17,7 +17,7 @@ from depsearch.learning.learner import Learner
 from depsearch.network import pretrained
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
-from depsearch.network.features import TAG_COLUMNS, Vocabulary
+from depsearch.network.features import MAX_FEATURES, TAG_COLUMNS, Vocabulary
 from depsearch.network.network import Network
 from depsearch.network.optimiser import Hyperparameters
 from depsearch.options import LOSSES, METHODS, PRESETS, SYSTEMS, Options
@@ -54,7 +54,7 @@ class Setup:
         weights = hashlib.sha256(json.dumps(network.blueprint.vector_mean).encode())
         for weight in network.weights.values():
             weights.update(weight.tobytes())
-        treebanks = filter(None, (self.data.text, self.data.dev))
+        treebanks = filter(None, (self.data.text, self.data.dev, self.data.silver))
         return {
             "another release": code_fingerprint(self.options),
             "other options": json.dumps(self.options, sort_keys=True),
@@ -63,7 +63,7 @@ class Setup:
         }
 
     def announce(self) -> None:
-        (train, dev, extra_roots, _), options = self.data, self.options
+        (train, dev, extra_roots, _, silver), options = self.data, self.options
         log.info(
             f"Training on {len(train.lengths):,} sentences, {len(train.heads):,} words:"
             f" {options['method']}, {options['system']}, preset {options['preset']}."
@@ -71,6 +71,8 @@ class Setup:
         log.info(
             f"Files: {', '.join(train.names)}. Dev: {', '.join(dev.names) if dev else 'none'}."
         )
+        if silver:
+            log.info(f"With {len(silver.heads):,} words that the teacher has annotated.")
         named = {"LEMMA": LEMMA, **TAG_COLUMNS}
         filled = {c for task in self.learner.network.tasks.values() for c in task.tagged_columns}
         if not options.get("parser_only") and (
@@ -96,12 +98,15 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
     train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
     blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
     vocabulary = Vocabulary(blueprint.features).extended(train.columns)
+    every = train + _without_lemmas(data.silver) if data.silver else train
+    if data.silver:
+        vocabulary = vocabulary.extended(every.columns, MAX_FEATURES - len(vocabulary.features))
     blueprint = replace(blueprint, features=vocabulary.features, quantised=True)
     if start:
         source = pretrained.restore(start.source, start.source_arrays)
     else:
         source = pretrained.open_source(options, train.columns[FORM])
-    sentences = batch_of(train, vocabulary, source, threads, bar)
+    sentences = batch_of(every, vocabulary, source, threads, bar)
     if sentences.vectors is not None and not start:
         blueprint = blueprint.standardising(sentences.vectors)
 
@@ -119,18 +124,24 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
 
     # Words without a head take time, but leave no less to learn from the others.
     epochs = preset.schedule.for_size(int(np.count_nonzero(train.heads != UNKNOWN))).epochs
-    # An encoder leaves less to learn, and makes each epoch dearer.
-    options.setdefault("epochs", max(4, round(epochs / 2)) if "encoder" in options else epochs)
-    schedule = replace(preset.schedule.for_size(len(train.heads)), epochs=options["epochs"])
-    targets = {name: task.targets(train) for name, task in tasks.items()}
-    corpus, method = Augmented(sentences, targets, final_stops(train)), METHODS[options["method"]]
-    learner = Learner(
-        network, corpus, schedule, options["seed"], threads, method(options), hyperparameters
-    )
+    epochs = options.setdefault("epochs", epochs)
+    targets = {name: task.targets(every) for name, task in tasks.items()}
+    corpus = Augmented(sentences, targets, final_stops(every), len(train.lengths), epochs)
+    words = int(every.lengths[corpus.sentences_of(0)].sum())
+    schedule = replace(preset.schedule.for_size(words), epochs=epochs)
+    if data.silver:  # there is too much to learn by heart
+        schedule = replace(schedule, dropout=schedule.dropout * (len(train.heads) / words) ** 0.5)
+    method = METHODS[options["method"]](options)
+    learner = Learner(network, corpus, schedule, options["seed"], threads, method, hyperparameters)
     dev = None
     if data.dev:
         dev = Dev.of(data.dev, batch_of(data.dev, vocabulary, source, threads, bar), threads)
     return Setup(options, data, start, source, learner, dev)
+
+
+def _without_lemmas(silver: Treebank) -> Treebank:
+    """A teacher's lemmas are mostly those of the lexicon, which the student has too."""
+    return replace(silver, columns=silver.columns | {LEMMA: ["_"] * len(silver.heads)})
 
 
 def _tasks(train: Treebank, options: Options, start: Model | None) -> dict[str, Any]:

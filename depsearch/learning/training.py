@@ -2,15 +2,23 @@
 
 import logging
 import os
-from collections.abc import Sequence
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Unpack
 
-from depsearch.learning import checkpoint
+from depsearch.learning import checkpoint, fine_tuning
+from depsearch.learning.data import Data
 from depsearch.learning.run import Run
-from depsearch.options import Options
+from depsearch.learning.teaching import Teaching
+from depsearch.options import UNLABELLED_WORDS, Options, resolve
+from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parser
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, check_output, is_stream
+from depsearch.runtime.files import PathLike, check_inputs, check_output, is_stream
+from depsearch.runtime.threads import thread_count
 from depsearch.treebank.folder import training_files
 
 log = logging.getLogger(__name__)
@@ -22,6 +30,9 @@ def train(
     output: PathLike | None = None,
     *,
     init: PathLike | None = None,
+    unlabelled: PathLike | Sequence[PathLike] = (),
+    unlabelled_words: int = UNLABELLED_WORDS,
+    teacher: PathLike | None = None,
     resume: bool = False,
     skip_invalid: bool = False,
     threads: int | None = None,
@@ -30,27 +41,82 @@ def train(
 ) -> Parser:
     """Train on CoNLL-U files or UD folders. The arguments are those of `depsearch train`."""
     train_files, dev_files = training_files(treebanks, dev)
-    if output is not None:
-        check_output(output, [*train_files, *dev_files, init, options.get("vectors")])
-        if os.fspath(output).endswith((".conllu", ".conllu.gz", ".conllu.xz")) and os.path.exists(
-            output
-        ):
-            raise DepsearchError(f"{output}: is named like a treebank, and would be overwritten")
-    saves_at = None if output is None or is_stream(output) else checkpoint.path_for(output)
-    if resume and not saves_at:
-        raise DepsearchError("--resume needs an output file, since the checkpoint lies beside it")
-    if saves_at and saves_at.exists() and not resume:
-        raise DepsearchError(
-            f"{saves_at}: holds an unfinished run, and would be overwritten."
-            " Add --resume to go on with it, or delete it to start afresh"
-        )
-    run = Run(train_files, dev_files, options, init, skip_invalid, threads, progress)
-    if resume and saves_at:
-        run.resume(saves_at)
-    parser = run.finish(saves_at)
+    texts = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else list(unlabelled)
+    _check_teaching(texts, teacher, init, options)
+    inputs = [*train_files, *dev_files, *texts, init, teacher, options.get("vectors")]
+    saves_at = _checkpoint_for(output, inputs, resume, bool(texts))
+    start = Model.load(init).with_encoder_at(options.get("encoder")) if init else None
+    options = resolve(fine_tuning.inherit(options, start) if start else options)
+    data, threads = Data.read(train_files, dev_files, skip_invalid), thread_count(threads)
+    if texts:
+        given = Parser.load(teacher) if teacher else None
+        with _folder(saves_at) as folder:
+            teaching = Teaching(data, options, folder, threads, progress)
+            parser = teaching.student(texts, unlabelled_words, given)
+    else:
+        run = Run(data, options, start, threads, progress)
+        if resume and saves_at:
+            run.resume(saves_at)
+        parser = run.finish(saves_at)
     if output is not None:
         parser.save(output)
         log.info(f"Saved {output}.")
-    if saves_at:
+    if saves_at and texts:
+        shutil.rmtree(saves_at)
+    elif saves_at:
         saves_at.unlink(missing_ok=True)
     return parser
+
+
+def _check_teaching(
+    texts: list[PathLike], teacher: PathLike | None, init: PathLike | None, options: Options
+) -> None:
+    check_inputs(texts)
+    if teacher and not texts:
+        raise DepsearchError("--teacher needs text to annotate; give it with --unlabelled")
+    if texts and (init or options.get("encoder")):
+        raise DepsearchError(
+            "--unlabelled trains a small model afresh, so it takes neither --init nor --encoder;"
+            " give a model that was trained with those as --teacher"
+        )
+
+
+def _checkpoint_for(
+    output: PathLike | None, inputs: list[PathLike | None], resume: bool, is_folder: bool
+) -> Path | None:
+    """Refuses an output that would cost the user a file, or a run."""
+    if output is not None:
+        check_output(output, inputs)
+        is_treebank = os.fspath(output).endswith((".conllu", ".conllu.gz", ".conllu.xz"))
+        if is_treebank and os.path.exists(output):
+            raise DepsearchError(f"{output}: is named like a treebank, and would be overwritten")
+    if output is None or is_stream(output):
+        if resume:
+            raise DepsearchError("--resume needs an output file, beside which the checkpoint lies")
+        return None
+    path = checkpoint.path_for(output)
+    if path.exists() and not resume:
+        raise DepsearchError(
+            f"{path}: holds an unfinished run, and would be overwritten."
+            " Add --resume to go on with it, or delete it to start afresh"
+        )
+    if path.exists() and path.is_dir() != is_folder:
+        raise DepsearchError(
+            f"{path}: cannot resume: it was made {'without' if is_folder else 'with'} --unlabelled."
+            " Repeat the first command, or delete it to start afresh"
+        )
+    return path
+
+
+@contextmanager
+def _folder(kept: Path | None) -> Iterator[Path]:
+    if not kept:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder)
+        return
+    kept.mkdir(exist_ok=True)
+    try:
+        yield kept
+    finally:
+        if not any(kept.iterdir()):  # there is nothing to resume
+            kept.rmdir()

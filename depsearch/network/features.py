@@ -106,7 +106,7 @@ class Vocabulary:
         spelled = normalise_all(cells, self._plain if column < UPOS else str)
         return self.fields[column].spans_of(spelled)
 
-    def extended(self, columns: Mapping[int, list[str]]) -> "Vocabulary":
+    def extended(self, columns: Mapping[int, list[str]], most: int = MAX_FEATURES) -> "Vocabulary":
         """With the features of a treebank added. Those seen once stand in for unseen ones."""
         counts: Counter[str] = Counter()
         for column in self.fields:
@@ -117,7 +117,7 @@ class Vocabulary:
                     counts[feature] += count
         old = set(self.features)
         new = [f for f, n in counts.most_common() if f not in old and (n > 1 or f[0] == "U")]
-        return Vocabulary(self.features + new[:MAX_FEATURES], self.fields)
+        return Vocabulary(self.features + new[: max(0, most)], self.fields)
 
     def encode(self, column_of: Callable[[int], Cells]) -> Ints:
         """[words, slots] feature numbers."""

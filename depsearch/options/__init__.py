@@ -5,6 +5,7 @@ from depsearch.options.registry import LOSSES, METHODS, SYSTEMS
 from depsearch.options.table import OPTIONS, Option, Options, check, flag, resolve
 
 MAX_TRAINING_WORDS = 2_000  # in one sentence
+UNLABELLED_WORDS = 1_000_000  # that are read, unless the user says otherwise
 
 __all__ = [
     "LOSSES",
@@ -13,6 +14,7 @@ __all__ = [
     "OPTIONS",
     "PRESETS",
     "SYSTEMS",
+    "UNLABELLED_WORDS",
     "Option",
     "Options",
     "check",

@@ -29,7 +29,7 @@ def _into_components(saved: dict[str, Any], arrays: Arrays) -> Contents:
     components = {"encoder": encoder | {"sizes": sizes, "quantised": False}, "parser": parser}
     if tags:
         fills = ["UPOS"] * any(tag[0] == "U" for tag in tags)
-        components["tagger"] = {"outputs": tags, "bundles": [], "fills": fills}
+        components["tagger"] = {"outputs": tags, "bundles": [], "fills": fills, "lexical": 0}
 
     moved = {name: array for name, array in arrays.items() if name.startswith("source/")}
     owners = {"heads": "parser", "moves": "parser", "labels": "parser", "tags": "tagger"}

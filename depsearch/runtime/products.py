@@ -15,12 +15,13 @@ from depsearch.runtime.arrays import Floats, Ints, Real
 from depsearch.runtime.jit import MATH, helper, inline, kernel
 from depsearch.runtime.tile import ROWS, TILE, multiply_tile
 
-_BLOCK = ROWS if TILE else 512  # rows at a time
+_CACHED = 100_000  # words of weights that stay in the cache from one tile's rows to the next
 _COLUMNS, _DEPTH = (TILE.columns, TILE.depth) if TILE else (1, 1)
 _INPUT, _SUM = (TILE.inputs, np.int32) if TILE else (np.float32, np.float32)
 _WEIGHT, _BITS = TILE.weights if TILE else np.int32, 32 // _DEPTH
 _MASK = (1 << _BITS) - 1
 _ZERO = 128 if _INPUT is np.uint8 else 0  # of an input, where those have no sign
+_IS_PORTABLE = TILE is None
 _CACHE_LINE = 64
 
 
@@ -115,7 +116,8 @@ def _in_floats(X: Floats, W: Floats, Y: Floats) -> None:
 
 
 def _in_integers(X: Floats, W: Quantised, Y: Floats) -> None:
-    rows = max(ROWS, min(_BLOCK, len(X)))
+    block = ROWS * (85 if _IS_PORTABLE else 1 if W.values.size < _CACHED else 8)
+    rows = min(block, len(X) // ROWS * ROWS + ROWS)
     inputs = np.full((rows, X.shape[1] + -X.shape[1] % _DEPTH), _ZERO, _INPUT)
     sums = np.empty((rows, Y.shape[1] + -Y.shape[1] % _COLUMNS), _SUM)
     scales = np.empty(rows, np.float32)
@@ -157,7 +159,8 @@ def _scale(size: np.int32, largest: int) -> tuple[Real, Real]:
 def _by_tiles(inputs: Ints, panels: Ints, sums: Ints) -> None:
     """A tile always has ROWS rows, for which there is room past the ends of these."""
     for panel in range(len(panels)):
-        multiply_tile(inputs, panels[panel], sums, panel * _COLUMNS)
+        for row in range(0, len(inputs), ROWS):
+            multiply_tile(inputs[row:], panels[panel], sums[row:], panel * _COLUMNS)
 
 
 _multiply: Any = _by_tiles if TILE else np.dot

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from depsearch.learning.data import Data
 from depsearch.learning.run import Run
 from depsearch.learning.setup import code_fingerprint
 from depsearch.options import MAX_TRAINING_WORDS, Options, resolve
@@ -113,7 +114,7 @@ def _digest(path: PathLike) -> str:
 
 
 def _run(train_files: Sequence[PathLike], dev: PathLike, options: Options) -> dict[str, Any]:
-    run = Run(train_files, [dev], options, threads=1)
+    run = Run(Data.read(train_files, [dev]), options)
     if not run.setup.dev:
         raise DepsearchError(f"{dev}: all its sentences are trained on too, so it cannot compare")
     learned = observe(run.learner)

@@ -102,6 +102,11 @@ class Treebank:
         shells = list(compress(self.shells, sentences))
         return Treebank(self.names, columns, self.heads[words], self.lengths[sentences], shells)
 
+    def __add__(self, other: "Treebank") -> "Treebank":
+        columns = {c: cells + other.columns[c] for c, cells in self.columns.items()}
+        heads, lengths = np.append(self.heads, other.heads), np.append(self.lengths, other.lengths)
+        return Treebank(self.names, columns, heads, lengths, self.shells + other.shells)
+
     def filled(self, column: int) -> Bools:
         """For each word, whether its cell holds something."""
         cells = self.columns[column]

@@ -27,11 +27,14 @@ def is_txt(path: PathLike) -> bool:
     return unpacked(path).suffix.lower() == ".txt"
 
 
-def format_of(paths: Sequence[PathLike]) -> str:
-    """A .txt file that does not start as CoNLL-U is raw. One that is blank suits either format."""
+def format_of(paths: Sequence[PathLike], usual: str = "conllu") -> str:
+    """A .txt file that does not start as CoNLL-U is raw. One that is blank suits either format.
+
+    Where text is `usual`, every file is judged as a .txt is.
+    """
     found: dict[str, PathLike] = {}
     for path in paths:
-        if not is_txt(path):
+        if not is_txt(path) and usual == "conllu":
             found.setdefault("conllu", path)
         elif is_stream(path):  # a look at it would use it up
             found.setdefault("raw", path)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -103,8 +104,8 @@ class Parsing(Annotator[ParserHead]):
 
     def targets(self, treebank: Treebank) -> Ints:
         """[words, 2] heads and labels."""
-        numbers = {label: number for number, label in enumerate(self.labels)} | {"_": UNKNOWN}
-        labels = np.fromiter(map(numbers.__getitem__, treebank.columns[DEPREL]), np.int32)
+        numbers = {label: number for number, label in enumerate(self.labels)}
+        labels = np.fromiter(map(numbers.get, treebank.columns[DEPREL], repeat(UNKNOWN)), np.int32)
         return np.column_stack([treebank.heads, labels])
 
     def policy(self, heads: list[ParserHead], states: list[Floats], batch: Batch) -> Policy:

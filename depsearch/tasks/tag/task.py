@@ -13,11 +13,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from depsearch.network.features import TAG_COLUMNS
-from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, mean
+from depsearch.network.layer import SPECIAL_ROWS, Store, mean
 from depsearch.options import Options
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import kernel
 from depsearch.runtime.products import Matrix, product, quantise
+from depsearch.tasks.tag.head import Tagger
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
 from depsearch.treebank import FEATS, UNKNOWN, UPOS, XPOS, normalise
 from depsearch.treebank.columns import Treebank
@@ -37,10 +38,11 @@ class Outputs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tagging(Annotator[Linear]):
+class Tagging(Annotator[Tagger]):
     outputs: list[str]  # as "UNOUN", "XNN", "FCase=Nom", or "FCase=" for a word without Case
     bundles: list[str]  # the FEATS that were seen
     fills: list[str]  # the names of the columns
+    lexical: int = 64  # the width of the head's own path from the form
 
     @classmethod
     def of(cls, treebank: Treebank, options: Options, earlier: Self | None) -> Self | None:
@@ -94,8 +96,8 @@ class Tagging(Annotator[Linear]):
             rows.append([numbers.get(given.get(name, name), UNKNOWN) for name in own])
         return np.array(rows, np.int16).reshape(len(cells), len(own))
 
-    def head(self, store: Store, inputs: int) -> Linear:
-        return Linear(store, "tags", inputs, len(self.outputs), gain=0.5)
+    def head(self, store: Store, inputs: int) -> Tagger:
+        return Tagger(store, inputs, len(self.outputs), self.lexical)
 
     def targets(self, treebank: Treebank) -> Ints:
         """[words, attributes]."""
@@ -109,27 +111,32 @@ class Tagging(Annotator[Linear]):
             targets[:, self._columns == column] = chosen
         return targets
 
-    def learn(self, head: Linear, step: Step, targets: Ints) -> tuple[float, Floats]:
+    def learn(self, head: Tagger, step: Step, targets: Ints) -> tuple[float, Floats]:
         """Only from columns that were hidden: copying the others would waste the encoder."""
         weights = np.zeros(targets.shape, np.float32)
         for column, weight in LOSS_WEIGHTS.items():
             weights[:, self._columns == column] = weight * step.minibatch.hidden[column][:, None]
         weights[targets == UNKNOWN] = 0
         words = np.flatnonzero(weights.any(axis=1))
-        X = step.states[SPECIAL_ROWS + words]
-        loss = _cross_entropies(d_scores := head(X), self._sorted, targets[words], weights[words])
+        X, features = step.states[SPECIAL_ROWS + words], step.minibatch.batch.features[words]
+        d_scores, hidden = head(X, features)
+        loss = _cross_entropies(d_scores, self._sorted, targets[words], weights[words])
         d_states = np.zeros_like(step.states)
-        d_states[SPECIAL_ROWS + words] = head.backward(X, d_scores, step.tape.gradients)
+        d_states[SPECIAL_ROWS + words] = head.backward(
+            X, features, hidden, d_scores, step.tape.gradients
+        )
         return loss, d_states
 
-    def annotate(self, heads: list[Linear], reading: Reading, options: ParseOptions) -> None:
+    def annotate(self, heads: list[Tagger], reading: Reading, options: ParseOptions) -> None:
         if not options.get("tag"):
             return
         blank = {column: reading.blank_words(column) for column in self.tagged_columns}
         if not any(map(len, blank.values())):
             return
         pairs = zip(heads, reading.states, strict=True)
-        scores = mean([head(states[SPECIAL_ROWS:]) for head, states in pairs])
+        scores = mean(
+            [head(states[SPECIAL_ROWS:], reading.batch.features)[0] for head, states in pairs]
+        )
         best = np.empty((len(scores), len(self._columns)), np.int16)
         _best(scores, self._sorted, best)
         for column, words in blank.items():
