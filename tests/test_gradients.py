@@ -34,6 +34,12 @@ def slope(loss, array, direction):
     return (up - down) / (2 * STEP)
 
 
+def dense(gradient, weight):
+    if isinstance(sparse := gradient, SparseGradient):
+        add_sparse(*sparse, gradient := np.zeros_like(weight), np.zeros(len(weight), "b"))
+    return gradient
+
+
 def in_miniature(learner, **changes):
     """A small network for a learner's tasks, and a minibatch."""
     rng, tasks = np.random.default_rng(0), learner.network.tasks
@@ -78,14 +84,25 @@ def test_every_weight_of_every_task(kind, learners, monkeypatch):
     loss(tape := Tape(np.random.default_rng(2), 0.3))
     assert tape.gradients.keys() == weights.keys()
     for name, gradient in tape.gradients.items():
-        if isinstance(sparse := gradient, SparseGradient):
-            add_sparse(
-                *sparse, gradient := np.zeros_like(weights[name]), np.zeros(len(gradient), "b")
-            )
+        gradient = dense(gradient, weights[name])
+        if name.startswith(("tagger/0/lexical", "tagger/0/embeddings")):
+            continue  # their loss is apart, and is checked below
         direction = np.random.default_rng(5).normal(size=gradient.shape)
         measured = slope(loss, weights[name], direction)
         assert (gradient * direction).sum() == pytest.approx(measured, rel=5e-3), name
         assert measured != 0 or name.endswith("special")
+
+
+def test_the_taggers_own_path(learners):
+    network, (batch, *_) = in_miniature(learners["words"])
+    network.members[0].refresh(network.weights)
+    [head], [states] = network.heads("tagger"), network.encode(batch)
+    inputs = states[SPECIAL_ROWS:], batch.features
+    head.learn(*inputs, lambda scores: 0.0, gradients := {})  # as if the loss were half the square
+    for name, weight in (head.lexical.W, head.embeddings.table):
+        direction = np.random.default_rng(5).normal(size=weight.shape)
+        measured = slope(lambda: (head(*inputs) ** 2).sum() / 2, weight, direction)
+        assert (dense(gradients[name], weight) * direction).sum() == pytest.approx(measured, 1e-3)
 
 
 @pytest.mark.parametrize("name", LOSSES)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from depsearch.cli.shared import encoder_option, threads_option
+from depsearch.cli.shared import device_option, encoder_option, threads_option
 
 if TYPE_CHECKING:
     from depsearch.pipeline.parser import ParseOptions
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @click.option("--beam", type=int, metavar="K", help="Search width.  [default: as in training]")
 @threads_option
 @encoder_option
+@device_option
 @click.option("--scheduler", metavar="ADDRESS", help="Parse on this Dask cluster.")
 def parse(
     model: str,
@@ -38,6 +39,7 @@ def parse(
     offsets: bool,
     threads: int | None,
     encoder: str | None,
+    device: str | None,
     scheduler: str | None,
     **options: "Unpack[ParseOptions]",
 ) -> None:
@@ -45,8 +47,9 @@ def parse(
     from depsearch.runtime.files import check_inputs, check_output, check_output_folder, is_stream
     from depsearch.treebank.formats import format_of
 
-    if scheduler and threads:
-        raise click.UsageError("--threads does not apply to --scheduler; the workers have theirs")
+    if scheduler and (threads or device):
+        given = "--threads" if threads else "--device"
+        raise click.UsageError(f"{given} does not apply to --scheduler; the workers have theirs")
     paths = inputs or ("-",)
     if folder := next((path for path in paths if path != "-" and os.path.isdir(path)), None):
         if len(paths) > 1 or is_stream(output):
@@ -66,7 +69,7 @@ def parse(
     from depsearch.pipeline.model import Model
 
     loaded = Model.load(model).with_encoder_at(encoder)
-    job = Job(loaded, input_format, options, offsets, threads, scheduler)
+    job = Job(loaded, input_format, options, offsets, threads, scheduler, device)
     if folder:
         parse_folder(job, Path(folder), Path(output))
     else:

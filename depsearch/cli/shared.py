@@ -15,6 +15,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print unroun
 encoder_option = click.option(
     "--encoder", metavar="NAME_OR_FOLDER", help="Where the model's encoder is, if it has moved."
 )
+device_option = click.option(
+    "--device",
+    metavar="NAME",
+    help="For an encoder: cpu, cuda, cuda:1, mps.  [default: CUDA if any]",
+)
 
 
 def echo_json(value: Any) -> None:

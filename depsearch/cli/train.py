@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from depsearch.cli.shared import threads_option
+from depsearch.cli.shared import device_option, threads_option
 from depsearch.options import OPTIONS, UNLABELLED_WORDS, flag
 from depsearch.options.table import methods_with
 
@@ -54,6 +54,7 @@ class _Train(click.Command):
 @click.option("--dev", metavar="DEV", help="Held-out trees, to score and to calibrate on.")
 @click.option("-o", "--output", metavar="MODEL", required=True, help="The model file to write.")
 @threads_option
+@device_option
 @click.option("--init", metavar="MODEL", help="Start from this model.")
 @click.option(
     "--unlabelled", metavar="FILE...", multiple=True, help="Plain text to learn from too."

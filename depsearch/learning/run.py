@@ -43,10 +43,11 @@ class Run:
         start: Model | None = None,
         threads: int = 1,
         show_bar: bool = False,
+        device: str | None = None,
     ) -> None:
         """`options` are resolved."""
         self.threads, self.show_bar = threads, show_bar
-        self.setup = setup = set_up(data, options, start, threads, show_bar)
+        self.setup = setup = set_up(data, options, start, threads, show_bar, device)
         self.learner, self.identity, self.progress = setup.learner, setup.identity(), Progress()
         self.watched = setup.dev and setup.dev.sample(WATCHED_WORDS)
         self.first = half_precision(self.learner.network.weights) if start else {}

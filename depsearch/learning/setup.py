@@ -94,7 +94,14 @@ def code_fingerprint(options: Options) -> str:
     return release.fingerprint(SYSTEMS[options["system"]], METHODS[options["method"]], loss)
 
 
-def set_up(data: Data, options: Options, start: Model | None, threads: int, bar: bool) -> Setup:
+def set_up(
+    data: Data,
+    options: Options,
+    start: Model | None,
+    threads: int,
+    bar: bool,
+    device: str | None = None,
+) -> Setup:
     train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
     blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
     vocabulary = Vocabulary(blueprint.features).extended(train.columns)
@@ -103,9 +110,9 @@ def set_up(data: Data, options: Options, start: Model | None, threads: int, bar:
         vocabulary = vocabulary.extended(every.columns, MAX_FEATURES - len(vocabulary.features))
     blueprint = replace(blueprint, features=vocabulary.features, quantised=True)
     if start:
-        source = pretrained.restore(start.source, start.source_arrays)
+        source = pretrained.restore(start.source, start.source_arrays, device)
     else:
-        source = pretrained.open_source(options, train.columns[FORM])
+        source = pretrained.open_source(options, train.columns[FORM], device)
     sentences = batch_of(every, vocabulary, source, threads, bar)
     if sentences.vectors is not None and not start:
         blueprint = blueprint.standardising(sentences.vectors)

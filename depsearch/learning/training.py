@@ -13,6 +13,7 @@ from depsearch.learning import checkpoint, fine_tuning
 from depsearch.learning.data import Data
 from depsearch.learning.run import Run
 from depsearch.learning.teaching import Teaching
+from depsearch.network.pretrained import check_device
 from depsearch.options import UNLABELLED_WORDS, Options, resolve
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parser
@@ -36,6 +37,7 @@ def train(
     resume: bool = False,
     skip_invalid: bool = False,
     threads: int | None = None,
+    device: str | None = None,
     progress: bool = False,
     **options: Unpack[Options],
 ) -> Parser:
@@ -47,14 +49,15 @@ def train(
     saves_at = _checkpoint_for(output, inputs, resume, bool(texts))
     start = Model.load(init).with_encoder_at(options.get("encoder")) if init else None
     options = resolve(fine_tuning.inherit(options, start) if start else options)
+    check_device(device, "encoder" in options or bool(teacher))
     data, threads = Data.read(train_files, dev_files, skip_invalid), thread_count(threads)
     if texts:
-        given = Parser.load(teacher) if teacher else None
+        given = Parser.load(teacher, device=device) if teacher else None
         with _folder(saves_at) as folder:
             teaching = Teaching(data, options, folder, threads, progress)
             parser = teaching.student(texts, unlabelled_words, given)
     else:
-        run = Run(data, options, start, threads, progress)
+        run = Run(data, options, start, threads, progress, device)
         if resume and saves_at:
             run.resume(saves_at)
         parser = run.finish(saves_at)

@@ -41,6 +41,7 @@ class Job:
     offsets: bool = False
     threads: int | None = None
     scheduler: str | None = None
+    device: str | None = None
 
     @property
     def parse_options(self) -> ParseOptions:
@@ -73,7 +74,9 @@ class Job:
 
             results = parse_on_cluster(self.scheduler, model, work, options)
         else:
-            results = _parse_here(Parser(model), work, options, thread_count(self.threads))
+            results = _parse_here(
+                Parser(model, device=self.device), work, options, thread_count(self.threads)
+            )
         warned: set[str] = set()
         with closing(results):
             for text, ignored in results:

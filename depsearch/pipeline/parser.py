@@ -38,17 +38,22 @@ class Parsed(NamedTuple):
 class Parser:
     """A trained parser. It may be shared between threads, and pickled for other processes."""
 
-    def __init__(self, model: Model, source: pretrained.Source | None = None) -> None:
+    def __init__(
+        self, model: Model, source: pretrained.Source | None = None, device: str | None = None
+    ) -> None:
+        pretrained.check_device(device, "encoder" in model.source)
         self.model = model
         self.network = model.network.for_inference()
         self.vocabulary = Vocabulary(model.network.blueprint.features)
-        self.source = source or pretrained.restore(model.source, model.source_arrays)
+        self.source = source or pretrained.restore(model.source, model.source_arrays, device)
         self.block_size = pretrained.block_size(model.source)
 
     @classmethod
-    def load(cls, path: PathLike, encoder: str | None = None) -> "Parser":
+    def load(
+        cls, path: PathLike, encoder: str | None = None, device: str | None = None
+    ) -> "Parser":
         """`encoder` says where the model's encoder is, if not where it was in training."""
-        return cls(Model.load(path).with_encoder_at(encoder))
+        return cls(Model.load(path).with_encoder_at(encoder), device=device)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Parser":

@@ -1,10 +1,9 @@
 """The peers as commands, so that each is timed as a whole process, file to file.
 
 python peers.py train-udpipe MODEL TRAIN [DEV]
-python peers.py parse-udpipe MODEL INPUT OUTPUT OPTIONS
+python peers.py parse-udpipe MODEL INPUT OUTPUT OPTIONS|raw
 python peers.py train-spacy MODEL TRAIN [DEV]
 python peers.py parse-spacy MODEL INPUT OUTPUT
-python peers.py encode-plainly ENCODER INPUT
 """
 
 import sys
@@ -14,7 +13,7 @@ from typing import Any
 
 
 def train_udpipe(model: str, train: str, dev: str | None = None) -> None:
-    """UDPipe 1's parser alone, with its default options, on gold tags."""
+    """UDPipe 1's tokeniser, tagger, lemmatiser and parser, with its default options."""
     from ufal import udpipe
 
     def read(path: str | None) -> Any:
@@ -25,7 +24,7 @@ def train_udpipe(model: str, train: str, dev: str | None = None) -> None:
             sentences.append(sentence)
         return sentences
 
-    trained = udpipe.Trainer.train("morphodita_parsito", read(train), read(dev), "none", "none", "")
+    trained = udpipe.Trainer.train("morphodita_parsito", read(train), read(dev), "", "", "")
     Path(model).write_bytes(trained)
 
 
@@ -33,12 +32,16 @@ def parse_udpipe(model: str, source: str, target: str, options: str) -> None:
     from ufal import udpipe
 
     loaded = udpipe.Model.load(model)
-    pipeline = udpipe.Pipeline(loaded, "conllu", udpipe.Pipeline.NONE, options, "conllu")
+    stages = ("tokenize", "", "") if options == "raw" else ("conllu", udpipe.Pipeline.NONE, options)
+    pipeline = udpipe.Pipeline(loaded, *stages, "conllu")
     Path(target).write_text(pipeline.process(Path(source).read_text("utf-8")), "utf-8")
 
 
 def train_spacy(model: str, train: str, dev: str | None = None) -> None:
-    """spaCy's parser alone, with its stock `efficiency` configuration. It reads no tags."""
+    """spaCy's parser alone, with its stock `efficiency` configuration. It reads no tags.
+
+    It is only timed in parsing, so its training is cut short.
+    """
     from spacy.cli.init_config import init_config
     from spacy.cli.train import train as run
     from spacy.tokens import DocBin
@@ -52,8 +55,8 @@ def train_spacy(model: str, train: str, dev: str | None = None) -> None:
             DocBin(docs=docs).to_disk(paths[f"paths.{split}"])
         config = Path(folder, "config.cfg")
         init_config(lang="xx", pipeline=["parser"], optimize="efficiency").to_disk(config)
-        run(config, model, overrides={**paths, "corpora.train.gold_preproc": True,
-                                      "corpora.dev.gold_preproc": True})  # fmt: skip
+        whole = {f"corpora.{split}.gold_preproc": True for split in ("train", "dev")}
+        run(config, model, overrides=paths | whole | {"training.max_steps": 400})
 
 
 def parse_spacy(model: str, source: str, target: str) -> None:
@@ -76,22 +79,6 @@ def parse_spacy(model: str, source: str, target: str) -> None:
                 row[HEAD] = "0" if token.i == roots[0] else str(head + 1)
                 row[DEPREL] = token.dep_.lower()
             output.write(str(sentence))
-
-
-def encode_plainly(name: str, source: str) -> None:
-    """A full-depth float32 forward pass, in batches sorted by length so that it wastes little."""
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    from depsearch.treebank import FORM, read
-
-    tokeniser = AutoTokenizer.from_pretrained(name)
-    model = AutoModel.from_pretrained(name, dtype=torch.float32).eval()
-    sentences = sorted((sentence.column(FORM) for sentence in read(source)), key=len)
-    with torch.inference_mode():
-        for i in range(0, len(sentences), 32):
-            batch = sentences[i : i + 32]
-            model(**tokeniser(batch, is_split_into_words=True, padding=True, return_tensors="pt"))
 
 
 if __name__ == "__main__":

@@ -5,30 +5,54 @@ Each stage adds to WORK/results.json, and `report` turns that into tables and a 
 
 import json
 import os
+import re
 import shutil
 import sys
-from itertools import cycle
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import cycle, product
 from pathlib import Path
 
 import click
 from measure import ALL_CORES, DEPSEARCH, PEERS, timed
 
 import depsearch
-from depsearch.options import CHOICES
-from depsearch.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS, XPOS, find_split, read
+from depsearch.options import PRESETS
+from depsearch.treebank import DEPREL, FEATS, HEAD, LEMMA, UPOS, XPOS, Sentence, find_split, read
 
 MILLION = 1_000_000
-ENCODER = "FacebookAI/xlm-roberta-base"
-PEER_PARSERS = "udpipe", "udpipe-greedy", "spacy"
-MODELS = {preset: ["--preset", preset] for preset in CHOICES["preset"]}
-MODELS["encoder"] = ["--encoder", ENCODER]
+MODELS = {preset: ["--preset", preset] for preset in PRESETS}
+MODELS["encoder"] = ["--encoder", "FacebookAI/xlm-roberta-base"]
 MODELS["static"] = ["--method", "static"]
-MODELS |= {system: ["--system", system] for system in ("arc-standard", "arc-eager")}
+BLANKS = {"gold": (), "tagged": (HEAD, DEPREL), "raw": ()}
+BLANKS["untagged"] = HEAD, DEPREL, LEMMA, UPOS, XPOS, FEATS
+# Parser, input, and whether to time it on all cores too.
+RACES = [
+    ("fast", "tagged", False),
+    ("udpipe-greedy", "tagged", False),
+    ("default", "tagged", True),
+    ("udpipe", "tagged", False),
+    ("spacy", "tagged", False),
+    ("accurate", "tagged", False),
+    ("fast", "raw", False),
+    ("default", "raw", True),
+    ("udpipe", "raw", False),
+    ("accurate", "raw", False),
+]
+
+
+def as_raw(sentence: Sentence) -> str:
+    comments = "\n".join(line for _, line in sentence.others)
+    is_new = re.search("^# new(par|doc)", comments, re.MULTILINE)
+    return ("\n\n" if is_new else " ") + re.findall("^# text = (.*)", comments, re.MULTILINE)[0]
 
 
 class Bench:
-    def __init__(self, treebanks: Path, work: Path, names: tuple[str, ...], timed_on: str) -> None:
-        self.work = work
+    def __init__(
+        self, treebanks: Path, work: Path, names: tuple[str, ...], timed_on: str, text: Path | None
+    ) -> None:
+        self.work, self.text = work, text
         work.mkdir(parents=True, exist_ok=True)
         every = sorted(path for path in treebanks.iterdir() if path.is_dir())
         self.folders = [f for f in every if not names or any(name in f.name for name in names)]
@@ -46,16 +70,18 @@ class Bench:
     def model(self, folder: Path, name: str) -> Path:
         return self.work / f"{folder.name}.{name}"
 
-    def corpus(self, folder: Path, words: int = 0, blank: tuple[int, ...] = (HEAD, DEPREL)) -> Path:
-        """The test file with some columns blanked, repeated or cut to `words` if that is given."""
-        path = self.work / f"{folder.name}-{words}-{len(blank)}.conllu"
-        sentences = list(read(find_split(folder, "test")[0]))
-        for row in (row for sentence in sentences for row in sentence.words):
-            for column in blank:
-                row[column] = "_"
+    def corpus(self, folder: Path, kind: str, words: int = 0) -> Path:
+        """The test file as a kind of input. For timing, it or the text is cycled to `words`."""
+        path = self.work / f"{folder.name}-{kind}-{words}.{'txt' if kind == 'raw' else 'conllu'}"
+        source = find_split(folder, "test")[0]
+        if words and self.text and not (source := self.work / f"{self.text.name}.conllu").exists():
+            timed(*DEPSEARCH, "parse", self.model(folder, "default"), self.text, "-o", source)
+        sentences: Iterable[Sentence] = read(source)
         with path.open("w", encoding="utf-8") as output:
             for sentence in cycle(sentences) if words else sentences:
-                output.write(str(sentence))
+                for row, column in product(sentence.words, BLANKS[kind]):
+                    row[column] = "_"
+                output.write(as_raw(sentence) if kind == "raw" else str(sentence))
                 if words > 0 >= (words := words - len(sentence.words)):
                     break
         return path
@@ -65,16 +91,17 @@ class Bench:
         if name == "spacy":
             return [*PEERS, "parse-spacy", self.model(folder, name), source, output]
         if name.startswith("udpipe"):
-            options = "beam_search=1" if name == "udpipe-greedy" else ""
+            options = (
+                "raw" if source.suffix == ".txt" else "beam_search=1" * name.endswith("greedy")
+            )
             return [*PEERS, "parse-udpipe", self.model(folder, "udpipe"), source, output, options]
         return [*DEPSEARCH, "parse", self.model(folder, name), source, "-o", output]
 
-    def score(self, folder: Path, name: str, inputs: tuple[str, ...]) -> None:
-        for kind in inputs:
-            blank = (HEAD, DEPREL) + ((LEMMA, UPOS, XPOS, FEATS) if kind == "untagged" else ())
-            timed(*self.parse_command(folder, name, self.corpus(folder, blank=blank)))
+    def score(self, folder: Path, name: str, kinds: Iterable[str]) -> None:
+        for kind in kinds:
+            timed(*self.parse_command(folder, name, self.corpus(folder, kind)))
             scores = depsearch.evaluate(find_split(folder, "test")[0], self.work / "parsed.conllu")
-            self.record("las", name, kind, folder.name, value=scores.las)
+            self.record("scores", name, kind, folder.name, value=asdict(scores))
 
 
 def bench_options(text: str) -> click.Group:
@@ -85,14 +112,16 @@ def bench_options(text: str) -> click.Group:
     @click.option("--work", default="build/benchmark", type=Path, help="For models and results.")
     @click.option("--only", multiple=True, help="Use only treebanks with this in their name.")
     @click.option("--timed-on", default="Hungarian", help="The treebank to time parsing on.")
+    @click.option("--text", type=Path, help="A .txt in its language to time on, not its test file.")
     @click.pass_context
     def group(
-        context: click.Context, treebanks: Path, work: Path, only: tuple[str, ...], timed_on: str
-    ) -> None:
+        context: click.Context, treebanks: Path, work: Path, only: tuple[str, ...], timed_on: str,
+        text: Path | None,
+    ) -> None:  # fmt: skip
         # They would hold numpy to an older BLAS kernel than the machine has.
         for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
             os.environ.pop(variable, None)
-        context.obj = Bench(treebanks, work, only, timed_on)
+        context.obj = Bench(treebanks, work, only, timed_on, text)
 
     return group
 
@@ -101,87 +130,90 @@ main = bench_options(__doc__)
 
 
 @main.command()
-@click.option(
-    "--model", "names", multiple=True, default=CHOICES["preset"], type=click.Choice(MODELS)
-)
+@click.option("--model", "names", multiple=True, default=list(PRESETS), type=click.Choice(MODELS))
 @click.pass_obj
 def ours(bench: Bench, names: tuple[str, ...]) -> None:
-    """Train depsearch on all cores, and score it with and without tags."""
-    sample = Path(__file__).parents[2] / "data"
-    timed(*DEPSEARCH, "train", sample, "-o", os.devnull, "--epochs", 2)  # the one-time compilation
-    for name in names:
-        for folder in bench.folders:
-            model = bench.model(folder, name)
-            cost = timed(*DEPSEARCH, "train", folder, "-o", model, *MODELS[name])
-            size = {"model megabytes": model.stat().st_size / 1e6}
-            bench.record("training", name, folder.name, value=cost._asdict() | size)
-            bench.score(
-                folder, name, ("untagged",) if name == "encoder" else ("tagged", "untagged")
+    """Train depsearch, a model a core, and score it on each kind of input. Models are kept."""
+
+    def train(job: tuple[str, Path]) -> tuple[str, Path]:
+        name, folder = job
+        if not (model := bench.model(folder, name)).exists():
+            timed(
+                *DEPSEARCH, "train", folder, "-o", model, "--threads=1", "--resume", *MODELS[name]
             )
+        return job
+
+    largest_first = sorted(bench.folders, key=lambda f: -find_split(f, "train")[0].stat().st_size)
+    with ThreadPoolExecutor(len(ALL_CORES)) as pool:
+        for name, folder in pool.map(train, product(names, largest_first)):
+            bench.score(folder, name, ("tagged", "untagged", "raw")[name == "encoder" :])
 
 
 @main.command()
 @click.option("--peer", "names", multiple=True, default=["udpipe", "spacy"])
 @click.pass_obj
 def peers(bench: Bench, names: tuple[str, ...]) -> None:
-    """Train and score the peers. A finished model is kept, with the time that it took."""
+    """Train the peers. A finished model is kept, with the time that it took."""
+    folder = bench.timed_on
     for name in names:
-        for folder in bench.folders:
-            model, seconds = bench.model(folder, name), bench.model(folder, f"{name}.seconds")
-            if not seconds.exists():
-                files = find_split(folder, "train")[:1] + find_split(folder, "dev")[:1]
-                seconds.write_text(str(timed(*PEERS, f"train-{name}", model, *files).seconds))
-            bench.record(
-                "training", name, folder.name, value={"seconds": float(seconds.read_text())}
-            )
-            bench.score(folder, name, ("untagged",) if name == "spacy" else ("tagged",))
-            if name == "udpipe":
-                bench.score(folder, "udpipe-greedy", ("tagged",))
+        model, seconds = bench.model(folder, name), bench.model(folder, f"{name}.seconds")
+        if not seconds.exists():
+            files = find_split(folder, "train")[:1] + find_split(folder, "dev")[:1]
+            seconds.write_text(str(timed(*PEERS, f"train-{name}", model, *files).seconds))
+        if name == "udpipe":
+            bench.record("training", name, value={"seconds": float(seconds.read_text())})
+            bench.score(folder, name, ["raw"])
 
 
 @main.command()
-@click.option("--model", "names", multiple=True, default=[*CHOICES["preset"], *PEER_PARSERS])
+@click.option("--model", "names", multiple=True, default=list(PRESETS), type=click.Choice(MODELS))
 @click.pass_obj
-def speed(bench: Bench, names: tuple[str, ...]) -> None:
-    """Parse a million tagged words with every model that is trained."""
-    folder = bench.timed_on
-    large = bench.corpus(folder, MILLION)
+def training(bench: Bench, names: tuple[str, ...]) -> None:
+    """Time the training of the whole pipeline, on all cores."""
     for name in names:
+        cost = timed(*DEPSEARCH, "train", bench.timed_on, "-o", bench.work / "timed", *MODELS[name])
+        bench.record("training", name, value=cost._asdict())
+
+
+@main.command()
+@click.option("--words", default=MILLION)
+@click.pass_obj
+def speed(bench: Bench, words: int) -> None:
+    """Parse tagged words and raw text with every model that is trained."""
+    folder = bench.timed_on
+    inputs = {k: [bench.corpus(folder, k, n) for n in (1, words)] for k in ("tagged", "raw")}
+    for name, kind, on_all_cores in RACES:
         if bench.model(folder, name.removesuffix("-greedy")).exists():
-            for cores in sorted({1, len(ALL_CORES)}) if name in MODELS else [1]:
-                cost = timed(*bench.parse_command(folder, name, large), cores=cores)
-                bench.record("parsing", name, str(cores), value=cost._asdict())
-            one = timed(*bench.parse_command(folder, name, bench.corpus(folder, 1)), repeats=5)
-            bench.record("one sentence", name, value=one.seconds)
+            one, large = (bench.parse_command(folder, name, path) for path in inputs[kind])
+            costs = {"words": words, "one sentence": timed(*one, repeats=3).seconds}
+            for cores in sorted({1, len(ALL_CORES) if on_all_cores else 1}):
+                cost = timed(*large, cores=cores, repeats=3 if name in ("fast", "default") else 1)
+                bench.record("parsing", kind, name, str(cores), value=cost._asdict() | costs)
     bench.record("timed on", value=folder.name)
 
 
 @main.command()
+@click.option("--words", default=MILLION // 5)
 @click.pass_obj
-def scoring(bench: Bench) -> None:
-    """Score a million parsed words, beside the official scorer."""
+def scoring(bench: Bench, words: int) -> None:
+    """Score words that were parsed from raw text, beside the official scorer."""
     folder = bench.timed_on
-    gold, parsed = bench.corpus(folder, MILLION, blank=()), bench.work / "parsed.conllu"
-    timed(*bench.parse_command(folder, "fast", bench.corpus(folder, MILLION)))
+    files = bench.corpus(folder, "gold", words), bench.work / "parsed.conllu"
+    timed(*bench.parse_command(folder, "fast", bench.corpus(folder, "raw", words)))
     official = shutil.which("udeval", path=Path(sys.executable).parent)
     for name, command in {"depsearch": [*DEPSEARCH, "eval"], "udtools": [official]}.items():
-        bench.record("eval", name, value=timed(*command, gold, parsed, cores=1)._asdict())
+        cost = timed(*command, *files, cores=1)
+        bench.record("eval", name, value=cost._asdict() | {"words": words})
 
 
 @main.command()
 @click.option("--words", default=20_000)
 @click.pass_obj
 def encoder(bench: Bench, words: int) -> None:
-    """Parse with the encoder model, beside a plain forward pass of the same encoder."""
-    folder = bench.timed_on
-    source = bench.corpus(folder, words)
-    commands = {
-        "depsearch": bench.parse_command(folder, "encoder", source),
-        "transformers": [*PEERS, "encode-plainly", ENCODER, source],
-    }
-    for name, command in commands.items():
-        cost = timed(*command, cores=1)
-        bench.record("encoder", name, value=cost._asdict() | {"words": words})
+    """Parse with the encoder model."""
+    source = bench.corpus(bench.timed_on, "untagged", words)
+    cost = timed(*bench.parse_command(bench.timed_on, "encoder", source), cores=1)
+    bench.record("encoder", "depsearch", value=cost._asdict() | {"words": words})
 
 
 @main.command()

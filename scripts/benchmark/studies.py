@@ -3,21 +3,22 @@
 python scripts/benchmark/studies.py [--work WORK] TREEBANKS STUDY...
 """
 
+import gzip
 import os
 import random
 import re
+import shutil
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterable
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
-from unittest.mock import patch
 
 import click
 from measure import DEPSEARCH, timed
-from run import MILLION, Bench, bench_options
+from run import MILLION, Bench, as_raw, bench_options
 from tabulate import tabulate
 
 import depsearch
@@ -88,19 +89,43 @@ def confidence(bench: Bench) -> None:
     rows = []
     for folder in bench.folders:
         parser, row = depsearch.Parser.load(bench.model(folder, "default")), [folder.name[3:]]
-        for split, blank in (("dev", ()), ("dev", TAGS), ("test", ()), ("test", TAGS)):
-            if not find_split(folder, split):
-                row += [None, None]
-                continue
-            parser.annotate(parsed := load(folder, split, blank), {"confidence": True})
+        for split, blank in (("test", ()), ("test", TAGS)):
+            parser.fill(parsed := load(folder, split, blank), {"confidence": True})
             words = align(load(folder, split), [parsed])[0]
             p = np.array([float(w[MISC].rpartition("=")[2]) for s in parsed for w in s.words])
             gaps = np.bincount((p * 10).clip(max=9).astype(int), p - words.labelled)
             wrong = ~words.labelled[np.argsort(p, kind="stable")]
             row += [100 * abs(gaps).sum() / len(p), 100 * wrong[: len(p) // 10].sum() / wrong.sum()]
         rows.append(row)
-    kinds = "dev", "dev untagged", "test", "test untagged"
+    kinds = "tagged", "untagged"
     show(rows, "%", *(f"{kind}: {what}" for kind in kinds for what in ("error", "caught")))
+
+
+@main.command()
+@click.pass_obj
+def prior(bench: Bench) -> None:
+    """Fit the calibration of models without dev, on the dev files of treebanks cut to size."""
+    import numpy as np
+
+    from depsearch.learning.data import Data
+    from depsearch.learning.run import Run
+    from depsearch.options import resolve
+    from depsearch.tasks.parse.confidence import calibrate, terms
+
+    parts: dict[str, list[Any]] = {"tagged": [], "untagged": []}
+    folders = [folder for folder in bench.folders if find_split(folder, "dev")]
+    for folder, words in zip(folders * 2, cycle((400, 1_200, 3_000, 8_000))):
+        sentences = load(folder, "train")
+        step = sum(len(sentence.words) for sentence in sentences) // words
+        files = [save(bench.work / "cut.conllu", sentences[::step])], find_split(folder, "dev")
+        run = Run(Data.read(*files), resolve({}))
+        run.segmenter = None
+        outcomes = run.watched.outcomes(run.finish().network)
+        for kind, (verdicts, evidence) in outcomes._asdict().items():
+            X = terms(evidence)
+            parts[kind].append((np.hstack([X, X * np.log(words / 5_000)]), verdicts.labelled))
+    for kind, own in parts.items():
+        print(kind, calibrate(*map(np.concatenate, zip(*own, strict=True)), np.zeros(10)))
 
 
 @main.command("rough-input")
@@ -131,7 +156,7 @@ def rough_input(bench: Bench) -> None:
             gold, parsed = load(folder, "dev"), load(folder, "dev", blank)
             for sentence in gold + parsed if change else ():
                 change(sentence)
-            parser.annotate(parsed, {"tag": True})
+            parser.fill(parsed, {"tag": True})
             pairs = [(g.words, p.words) for g, p in zip(gold, parsed, strict=True)]
             stray = [g[-1][DEPREL] != "punct" == p[-1][DEPREL] for g, p in pairs]
             tags = [a[UPOS] == b[UPOS] for pair in pairs for a, b in zip(*pair, strict=True)]
@@ -159,34 +184,21 @@ def partial(bench: Bench) -> None:
     show(rows, "arcs known", "30%", "50%", "100%")
 
 
-@main.command("warm-start")
-@click.pass_obj
-def warm_start(bench: Bench) -> None:
-    """Dev LAS of the default method, fast preset, if its warm start goes without the oracle."""
-    from depsearch.learning.methods import Lols, Method
-
-    with patch.object(Lols, "warm_plan", Method.warm_plan):
-        runs = [
-            depsearch.train(bench.timed_on, preset="fast", seed=s, threads=1) for s in (1, 2, 3)
-        ]
-    scores = [parser.model.record["dev"]["las"] for parser in runs]
-    show([[fmean(scores), stdev(scores)]], "LAS", "standard deviation", style=".2f")
-
-
 @main.command("epoch-times")
 @click.pass_obj
 def epoch_times(bench: Bench) -> None:
     """An epoch of each method past its warm start, on one core, from the trained default model."""
+    from depsearch.learning.data import Data
     from depsearch.learning.run import Run
-    from depsearch.options import CHOICES
+    from depsearch.options import METHODS, resolve
+    from depsearch.pipeline.model import Model
 
-    variants = [{"method": method} for method in sorted(CHOICES["method"], reverse=True)]
+    variants = [{"method": method} for method in sorted(METHODS, reverse=True)]
     variants += [{"roll_out": "mixed"}, {"roll_out": "reference"}, {"prune": "none"}]
-    rows, files = [], find_split(bench.timed_on, "train")
+    rows, data = [], Data.read(find_split(bench.timed_on, "train"))
+    start = Model.load(bench.model(bench.timed_on, "default"))
     for options in variants:
-        run = Run(
-            files, [], {"epochs": 3, **options}, bench.model(bench.timed_on, "default"), threads=1
-        )
+        run = Run(data, resolve({"epochs": 3, "parser_only": True, **options}), start)
         run.finish()
         epoch = run.progress.history[-1]
         name = " ".join(f"--{key.replace('_', '-')} {value}" for key, value in options.items())
@@ -199,34 +211,34 @@ def epoch_times(bench: Bench) -> None:
 @main.command()
 @click.pass_obj
 def scale(bench: Bench) -> None:
-    """Training on ten times the largest treebank, and both jobs on very long sentences."""
-    largest = max(bench.folders, key=lambda f: find_split(f, "train")[0].stat().st_size)
-    rows, source = [], load(largest, "train")
-    corpora = {
-        "as it is": source,
-        "ten times over": source * 10,
-        "joined into 20 sentences of 1,000 words": [
-            one_sentence(source[i * 100 :], 1_000) for i in range(20)
-        ],
-    }
-    for name, sentences in corpora.items():
-        path, words = (
-            save(bench.work / "scale.conllu", sentences),
-            sum(len(s.words) for s in sentences),
-        )
-        model = bench.model(largest, "default")
-        cost = timed(
-            *DEPSEARCH, "train", path, "--init", model, "-o", bench.work / "scale", "--epochs=1"
-        )
-        rows.append([f"{largest.name[3:]}, {name}", words, *cost])
-    show(rows, "`train`, one epoch with roll-outs", "words", "seconds", "peak MB")
+    """The same words as sentences of 200 and of 2,000, and text that never seems to end."""
+    folder, output = bench.timed_on, bench.work / "output"
+    model, source, columns = bench.model(folder, "default"), load(folder, "train"), []
+    for length in (200, 2_000):
+        joined = (one_sentence(source[i * 10 :], length) for i in range(40_000 // length))
+        path = save(bench.work / "scale.conllu", joined)
+        commands = {
+            "parse": ["parse", model, path],
+            "parse --beam 8": ["parse", model, path, "--beam=8"],
+            "parse --keep-annotated": ["parse", model, path, "--keep-annotated"],
+            "eval --breakdown": ["eval", path, path, "--breakdown"],
+            "analyze": ["analyze", model, path],
+        }
+        for method in ("lols", "searn", "beam"):
+            commands[f"train --method {method}"] = [
+                "train", path, "-o", output, "--init", model, "--epochs=1", "--parser-only",
+                "--method", method,
+            ]  # fmt: skip
+        columns.append({k: timed(*DEPSEARCH, *c, cores=1).seconds for k, c in commands.items()})
+    rows = [(f"`{name}`", short, columns[1][name]) for name, short in columns[0].items()]
+    show(rows, "Seconds for 40,000 words, in sentences of", "200", "2,000")
     rows = []
-    for length in (20, 200, 2_000, 20_000):
-        sentences = [one_sentence(source[i * 100 :], length) for i in range(10)]
-        count = 100_000 * 10 // sum(len(sentence.words) for sentence in sentences)
-        path = save(bench.work / "scale.conllu", islice(cycle(sentences), count))
-        rows.append([length, *timed(*DEPSEARCH, "parse", model, path, cores=1)])
-    show(rows, "`parse` 100,000 words in sentences of up to", "seconds", "peak MB")
+    for name, unit in {"no punctuation": "word after word ", "no spaces": "wordafterword"}.items():
+        rows.append([name])
+        for size in (MILLION, 4 * MILLION):
+            (path := bench.work / "scale.txt").write_text(unit * (size // len(unit)))
+            rows[-1] += timed(*DEPSEARCH, "parse", model, path, cores=1)
+    show(rows, "Raw text with", "1 MB: seconds", "peak MB", "4 MB: seconds", "peak MB")
 
 
 @main.command()
@@ -240,35 +252,40 @@ def interfaces(bench: Bench, words: int) -> None:
     model, columns = bench.model(folder, "default"), []
     parser = depsearch.Parser.load(model)
     for size in (1, words):
-        gold, raw = bench.corpus(folder, size, blank=()), bench.corpus(folder, size)
-        forms = [sentence.column(FORM) for sentence in read(raw)]
+        gold, bare, raw = (bench.corpus(folder, kind, size) for kind in ("gold", "untagged", "raw"))
+        forms = [sentence.column(FORM) for sentence in read(bare)]
         text, parsed = bench.work / "text", bench.work / "parsed.conllu"
         text.write_text("".join(" ".join(each) + "\n" for each in forms), "utf-8")
+        (packed := bench.work / "in.conllu.gz").write_bytes(gzip.compress(gold.read_bytes(), 1))
+        (files := Path(scratch := tempfile.mkdtemp(dir=bench.work), "in")).mkdir()
+        for number, sentence in enumerate(read(gold)):
+            (files / f"{number}.txt").write_text(as_raw(sentence), "utf-8")
         commands = {
-            "parse": ["parse", model, raw, "-o", parsed],
-            "parse --tag --confidence": ["parse", model, raw, "--tag", "--confidence"],
+            "parse CONLLU": ["parse", model, gold, "-o", parsed],
+            "parse CONLLU.gz -o OUTPUT.gz": ["parse", model, packed, "-o", f"{output}.gz"],
+            "parse --tag --confidence": ["parse", model, bare, "--tag", "--confidence"],
             "parse --keep-annotated": ["parse", model, gold, "--keep-annotated"],
-            "parse --beam 8": ["parse", model, raw, "--beam", 8],
+            "parse --beam 8": ["parse", model, gold, "--beam", 8],
+            "parse RAW": ["parse", model, raw],
+            "parse --input-format lines": ["parse", model, text, "--input-format", "lines"],
             "parse --input-format text": ["parse", model, text, "--input-format", "text"],
-            "parse -o OUTPUT.gz": ["parse", model, raw, "-o", f"{output}.gz"],
+            "parse FOLDER, a file a sentence": ["parse", model, files, "-o", Path(scratch, "out")],
             "eval": ["eval", gold, parsed],
             "eval --breakdown": ["eval", gold, parsed, "--breakdown"],
             "eval GOLD A B": ["eval", gold, parsed, gold],
             "analyze": ["analyze", model, gold],
             "show --gold": ["show", parsed, "--gold", gold],
             "show --gold -o": ["show", parsed, "--gold", gold, "-o", output],
-            "train --epochs 1": ["train", gold, "-o", output, "--epochs", 1],
         }
-        column = {
-            name: timed(*DEPSEARCH, *command, repeats=3 if size == 1 else 1).seconds
-            for name, command in commands.items()
-        }
-        tokens = conllu.parse(raw.read_text("utf-8"))
+        column = {name: timed(*DEPSEARCH, *command).seconds for name, command in commands.items()}
+        shutil.rmtree(scratch)
+        tokens, prose = conllu.parse(gold.read_text("utf-8")), raw.read_text("utf-8")
         calls = {
-            "Parser.parse(word lists)": lambda given=forms: sum(1 for _ in parser.parse(given)),
-            "Parser.parse(TokenLists)": lambda given=tokens: sum(1 for _ in parser.parse(given)),
+            "Parser.parse(word lists)": lambda given=forms: deque(parser.parse(given), 0),
+            "Parser.parse(TokenLists)": lambda given=tokens: deque(parser.parse(given), 0),
+            "Parser.parse, a call a sentence": lambda s=forms: [[*parser.parse([x])] for x in s],
+            "Parser.annotate(text)": lambda given=prose: deque(parser.annotate(given), 0),
             "evaluate(paths)": lambda files=(gold, parsed): depsearch.evaluate(*files),
-            "train(epochs=1)": lambda path=gold: depsearch.train(path, epochs=1),
         }
         for name, call in calls.items():
             column[name] = min(seconds_of(call) for _ in range(2 if size == 1 else 1))
@@ -281,12 +298,12 @@ def interfaces(bench: Bench, words: int) -> None:
 @click.pass_obj
 def start_up(bench: Bench) -> None:
     """`--help`, and the first run ever of `parse` and of `train`, with an empty cache."""
-    one, model = bench.corpus(bench.timed_on, 1, ()), bench.model(bench.timed_on, "default")
+    one, model = bench.corpus(bench.timed_on, "gold", 1), bench.model(bench.timed_on, "default")
     quick = {"`--help`": ["--help"], "`info`": ["info", model]}
     rows = [[name, timed(*DEPSEARCH, *words, repeats=5).seconds] for name, words in quick.items()]
     for command in (
-        ["parse", model, one],
-        ["train", one, "--dev", one, "-o", os.devnull, "--epochs=2"],
+        ["parse", model, bench.corpus(bench.timed_on, "raw", 1)],
+        ["train", one, "-o", os.devnull, "--epochs=2"],
     ):
         with tempfile.TemporaryDirectory() as cache:
             cost = timed(*DEPSEARCH, *command, NUMBA_CACHE_DIR=cache)
@@ -296,26 +313,28 @@ def start_up(bench: Bench) -> None:
 
 @main.command()
 @click.pass_obj
-def blas(bench: Bench) -> None:
-    """The network's rate of arithmetic on one core, beside BLAS's best on a large product."""
+def peak(bench: Bench) -> None:
+    """The encoder's rate of 8-bit arithmetic on one core, beside the tile's best."""
     import numpy as np
 
-    from depsearch.runtime.threads import one_blas_thread
+    from depsearch.pipeline.annotation import batch_of
+    from depsearch.runtime.products import product, quantise
+    from depsearch.treebank.table import Rows
 
-    with one_blas_thread():
-        a = np.ones((2048, 2048), np.float32)
-        peak = 2 * 2048**3 / min(seconds_of(lambda: a @ a) for _ in range(8)) / 1e9
-        rows = []
-        for preset in ("fast", "default"):
-            parser = depsearch.Parser.load(bench.model(bench.timed_on, preset))
-            sentences, _ = parser.batch_of(load(bench.timed_on, "test"))
-            batches, network = [batch for batch, _ in sentences.by_length()], parser.network
-            products = re.compile(r"lstm.\.[WU]|heads\.W|moves\.W")  # those that `read` runs
-            flops = 2 * sum(w.size for name, w in network.weights.items() if products.search(name))
-            seconds = min(seconds_of(lambda: [*map(network.read, batches)]) for _ in range(8))  # noqa: B023
-            rate = flops * len(sentences.features) / seconds / 1e9
-            rows.append([preset, flops / 1e6, rate, peak, 100 * rate / peak])
-    show(rows, "", "MFLOP a word", "GFLOP/s", "BLAS peak", "% of peak")
+    X, W = np.ones((96, 1_024), "f"), quantise(np.ones((1_024, 256), "f"))
+    best = 2 * X.size * 256 / min(seconds_of(lambda: product(X, W)) for _ in range(500)) / 1e9
+    rows = []
+    for preset in ("fast", "default"):
+        parser = depsearch.Parser.load(bench.model(bench.timed_on, preset))
+        whole, _ = batch_of(Rows(load(bench.timed_on, "test")), parser.vocabulary, None)
+        batches, network = [batch for batch, _ in whole.by_length()], parser.network
+        work = 2 * sum(
+            w.size for name, w in network.weights.items() if re.search("lstm..[WU]", name)
+        )
+        seconds = min(seconds_of(lambda: [*map(network.encode, batches)]) for _ in range(20))  # noqa: B023
+        rate = work * len(whole.features) / seconds / 1e9
+        rows.append([preset, work / 1e6, rate, best, 100 * rate / best])
+    show(rows, "", "MOP a word", "GOP/s", "peak", "% of peak")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from depsearch.network.pretrained.vectors import WordVectors
 from depsearch.options import Options
 from depsearch.runtime.archive import Arrays
 from depsearch.runtime.arrays import Floats
+from depsearch.runtime.errors import DepsearchError
 
 
 class Source(Protocol):
@@ -24,21 +25,28 @@ def block_size(description: dict[str, Any]) -> int:
     return 2_000 if "encoder" in description else 5_000
 
 
-def open_source(options: Options, forms: Sequence[str]) -> Source | None:
+def check_device(device: str | None, has_encoder: bool) -> None:
+    if device not in (None, "cpu") and not has_encoder:
+        raise DepsearchError("--device applies only to an encoder; all else runs on the CPU")
+
+
+def open_source(options: Options, forms: Sequence[str], device: str | None = None) -> Source | None:
     """The source that the options of training ask for."""
     if "encoder" in options:
         from depsearch.network.pretrained.encoder import Encoder
 
-        return Encoder(options["encoder"])
+        return Encoder(options["encoder"], device=device)
     return WordVectors.read(options["vectors"], forms) if "vectors" in options else None
 
 
-def restore(description: dict[str, Any], arrays: Arrays) -> Source | None:
+def restore(
+    description: dict[str, Any], arrays: Arrays, device: str | None = None
+) -> Source | None:
     """The source that a model was trained with."""
     version = description.get("version", 1)
     if "encoder" in description:
         from depsearch.network.pretrained.encoder import Encoder
 
         name, revision = description["encoder"], description["revision"]
-        return Encoder(name, revision, description["fingerprint"], version)
+        return Encoder(name, revision, description["fingerprint"], version, device)
     return WordVectors.from_arrays(arrays, version) if description else None

@@ -38,8 +38,10 @@ class Encoder:
         revision: str | None = None,
         fingerprint: str | None = None,
         version: int = VERSION,
+        device: str | None = None,
     ) -> None:
         """With a model file's `revision` and `fingerprint`, only that very encoder will do."""
+        _check_device(device)
         is_folder = os.path.isdir(name)
         self.name, self.version = os.path.abspath(name) if is_folder else name, version
         self.fingerprint = ""
@@ -61,7 +63,7 @@ class Encoder:
                 " its weights differ, or it splits words in another way"
             )
         self.width = self.transformer.width
-        self.transformer.move_to_fastest()
+        self.transformer.move_to(device, quantised=version > 1)
 
     def _load(self, **options: bool) -> None:
         where = {"revision": self.revision, "trust_remote_code": False, **options}
@@ -129,6 +131,14 @@ def windows(start: int, end: int, size: int) -> Iterator[tuple[int, int, int, in
         upto = end if last == end else last - margin
         yield first, last, kept, upto
         kept = upto
+
+
+def _check_device(device: str | None) -> None:
+    try:
+        torch.ones(1, device=device).cpu()
+    except Exception as error:  # each backend raises its own kind
+        cause = str(error).strip().partition("\n")[0]
+        raise DepsearchError(f"--device {device} cannot be used: {cause}") from None
 
 
 def _latest_revision(name: str) -> str:

@@ -13,6 +13,10 @@ from typing import Any
 import torch
 import transformers
 
+from depsearch.runtime.errors import DepsearchError
+from depsearch.runtime.products import product, quantise
+from depsearch.runtime.tile import TILE
+
 DEPTH = 0.75  # of the layers
 MIXED_LAYERS = 4
 
@@ -52,17 +56,24 @@ class Transformer:
         ]
         return b"".join(sorted(sums))
 
-    def move_to_fastest(self) -> None:
-        """bfloat16 needs instructions for it; emulated, it is several times slower than float32."""
-        if torch.cuda.is_available():
-            device, native = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            device, native = "cpu", torch.cpu._is_avx512_bf16_supported()
-        self.model.to(device, torch.bfloat16 if native else torch.float32)
+    def move_to(self, device: str | None, quantised: bool) -> None:
+        """By default to a GPU, if there is one, and there into its quickest arithmetic."""
+        place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if place.type == "cpu" and quantised and TILE:
+            for parent in list(self.model.modules()):
+                for name, layer in parent.named_children():
+                    if type(layer) is torch.nn.Linear:
+                        setattr(parent, name, _EightBit(layer))
+            return
+        # bfloat16 needs instructions for it; emulated, it is several times slower than float32.
+        native = place.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        native |= place.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        with _minding_memory():
+            self.model.to(place, torch.bfloat16 if native else torch.float32)
 
     def __call__(self, rows: list[list[int]], padding: int) -> Any:
         """[rows, subwords, width] states."""
-        with torch.inference_mode():
+        with torch.inference_mode(), _minding_memory():
             return self._states(rows, padding).cpu()
 
     def _states(self, rows: list[list[int]], padding: int) -> Any:
@@ -77,6 +88,30 @@ class Transformer:
                 output_hidden_states=True,
             ).hidden_states[1:][-MIXED_LAYERS:]
             return torch.stack(layers).mean(dim=0, dtype=torch.float32)
+
+
+class _EightBit(torch.nn.Module):  # type: ignore[misc]
+    """A linear layer on the parser's own product, which is quicker than torch's `_int_mm`."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.matrix, self.bias = quantise(layer.weight.detach().numpy().T), layer.bias
+
+    def forward(self, X: Any) -> Any:
+        Y = product(X.detach().reshape(-1, X.shape[-1]).numpy(), self.matrix)
+        result = torch.from_numpy(Y).view(*X.shape[:-1], -1)
+        return result if self.bias is None else result.add_(self.bias)
+
+
+@contextmanager
+def _minding_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise DepsearchError(
+            "the GPU ran out of memory for the encoder; free some, lower --threads, or give"
+            " --device cpu"
+        ) from None
 
 
 _lock = threading.Lock()

@@ -1,7 +1,9 @@
-"""Scores for tags: from a word's state, and from its form by a path of their own.
+"""Scores for tags: from a word's state, corrected by a path of their own from its form.
 
-With that path, the encoder need not spend itself on morphology that is of no use to the parser.
+The state must tag without that help, since this is what teaches the encoder morphology.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,17 +22,23 @@ class Tagger:
             self.embeddings = Embeddings(store, ROWS, width, bags=1)
             self.lexical = Linear(store, "lexical", width, outputs, gain=0.5)
 
-    def __call__(self, states: Floats, features: Ints) -> tuple[Floats, Floats]:
-        """The scores, and the hidden layer."""
-        scores, hidden = self.contextual(states), states[:, :0]
+    def __call__(self, states: Floats, features: Ints) -> Floats:
+        scores = self.contextual(states)
         if self.width:
-            hidden = np.maximum(self.embeddings(features[:, WORD] & ROWS - 1), 0)
-            scores += self.lexical(hidden)
-        return scores, hidden
+            scores += self.lexical(np.maximum(self.embeddings(_rows(features)), 0))
+        return scores
 
-    def backward(
-        self, states: Floats, features: Ints, hidden: Floats, d_scores: Floats, into: Gradients
-    ) -> Floats:
-        d_hidden = self.lexical.backward(hidden, d_scores, into) * (hidden > 0)
-        self.embeddings.backward(features[:, WORD] & ROWS - 1, d_hidden, into)
-        return self.contextual.backward(states, d_scores, into)
+    def learn(
+        self, states: Floats, features: Ints, loss_of: Callable[[Floats], float], into: Gradients
+    ) -> tuple[float, Floats]:
+        """`loss_of` turns scores into their gradient."""
+        hidden = np.maximum(self.embeddings(rows := _rows(features)), 0)
+        d_alone = self.contextual(states)
+        loss_of(d_corrected := d_alone + self.lexical(hidden))
+        d_hidden = self.lexical.backward(hidden, d_corrected, into) * (hidden > 0)
+        self.embeddings.backward(rows, d_hidden, into)
+        return loss_of(d_alone), self.contextual.backward(states, d_alone, into)
+
+
+def _rows(features: Ints) -> Ints:
+    return features[:, WORD] & ROWS - 1

@@ -6,7 +6,7 @@ Learning this also teaches the encoder to parse without tags.
 import math
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import NamedTuple, Self
 
@@ -119,12 +119,11 @@ class Tagging(Annotator[Tagger]):
         weights[targets == UNKNOWN] = 0
         words = np.flatnonzero(weights.any(axis=1))
         X, features = step.states[SPECIAL_ROWS + words], step.minibatch.batch.features[words]
-        d_scores, hidden = head(X, features)
-        loss = _cross_entropies(d_scores, self._sorted, targets[words], weights[words])
-        d_states = np.zeros_like(step.states)
-        d_states[SPECIAL_ROWS + words] = head.backward(
-            X, features, hidden, d_scores, step.tape.gradients
+        loss_of = partial(
+            _cross_entropies, outputs=self._sorted, targets=targets[words], weights=weights[words]
         )
+        d_states = np.zeros_like(step.states)
+        loss, d_states[SPECIAL_ROWS + words] = head.learn(X, features, loss_of, step.tape.gradients)
         return loss, d_states
 
     def annotate(self, heads: list[Tagger], reading: Reading, options: ParseOptions) -> None:
@@ -135,7 +134,7 @@ class Tagging(Annotator[Tagger]):
             return
         pairs = zip(heads, reading.states, strict=True)
         scores = mean(
-            [head(states[SPECIAL_ROWS:], reading.batch.features)[0] for head, states in pairs]
+            [head(states[SPECIAL_ROWS:], reading.batch.features) for head, states in pairs]
         )
         best = np.empty((len(scores), len(self._columns)), np.int16)
         _best(scores, self._sorted, best)
