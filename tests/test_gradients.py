@@ -53,7 +53,7 @@ def in_miniature(learner, **changes):
 
 @pytest.fixture(scope="module")
 def learners():
-    words = set_up(Data.read([TRAIN], [], False), resolve({}), None, 1, False).learner
+    words = set_up(Data.read([TRAIN], [], False), resolve({}), None, None, 1).learner
     return {"words": words, "pieces": segmenting.learner_for(read(TRAIN), 1, 1, 1)}
 
 

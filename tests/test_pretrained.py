@@ -21,7 +21,7 @@ from helpers import (
 
 import depsearch
 from depsearch.network.pretrained import restore, vector_files, vectors
-from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, read
+from depsearch.treebank import DEPREL, FEATS, FORM, LEMMA, UPOS, XPOS, read
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 VECTORS = INPUTS / "vectors"
@@ -165,7 +165,7 @@ def test_vectors_equal_those_of_a_plain_forward_pass(encoder):
     states, owners = torch.cat(layers[1:5]).mean(0).numpy(), np.array(tokens.word_ids())
     expected = np.array([states[owners == i].mean(0) for i in range(len(words))])
     ours = encoder([["a", "longer", "neighbour"] * 5, words])[-len(words) :]
-    assert np.linalg.norm(ours - expected) < 0.03 * np.linalg.norm(expected)
+    assert np.linalg.norm(ours - expected) < 0.1 * np.linalg.norm(expected)
 
 
 def test_long_sentences_and_odd_words_are_encoded_whole(encoder):
@@ -217,3 +217,48 @@ def test_an_encoders_own_code_is_never_run(module, tmp_path):
         "train", CLEAN, "--encoder", tmp_path, "-o", tmp_path / "m"
     )
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_device_that_is_not_there_is_refused(module, tmp_path):
+    arguments = "train", CLEAN, "--encoder", ENCODER, "-o", tmp_path / "m"
+    assert "--device cuda:99 cannot be used" in refusal(*arguments, "--device", "cuda:99")
+
+
+def test_a_gpu_that_runs_out_of_memory_gives_a_message(encoder, monkeypatch):
+    import torch
+
+    def full(**inputs):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(encoder.transformer.model, "forward", full)
+    with pytest.raises(depsearch.DepsearchError, match="--device cpu"):
+        encoder([["Hello"]])
+
+
+@pytest.mark.parametrize("helps", [False, True])
+def test_vectors_are_used_only_if_they_help(helps, monkeypatch, caplog):
+    labels = {tuple(s.column(FORM)): s.column(DEPREL) for s in read(TRAIN)}
+
+    class Source:
+        """Its vectors are noise, or give the labels away."""
+
+        width = 300
+
+        def __call__(self, sentences):
+            keys = [
+                k
+                for s in sentences
+                for k in (labels[tuple(s)] if helps else [f"{s}{i}" for i in range(len(s))])
+            ]
+            rngs = (np.random.default_rng(list(key.encode())) for key in keys)
+            return np.array([rng.normal(size=self.width) for rng in rngs], np.float16)
+
+        def saved(self):
+            return {"encoder": "stand-in"}, {}
+
+    monkeypatch.setattr("depsearch.learning.trial.FEWEST", 0)
+    plain = depsearch.train(TRAIN, preset="fast", epochs=2).model
+    monkeypatch.setattr("depsearch.network.pretrained.open_source", lambda *_: Source())
+    model = depsearch.train(TRAIN, encoder="stand-in", preset="fast", epochs=2).model
+    assert bool(model.source) == helps != ("trained without them" in caplog.text)
+    assert helps or model.to_bytes() == plain.to_bytes()

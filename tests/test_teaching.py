@@ -46,7 +46,7 @@ def test_the_budget_and_what_is_passed_over(model, tmp_path):
         output_of("train", *arguments, "--teacher", model, "-o", tmp_path / "m", *QUICK)
         return Parser.load(tmp_path / "m").model.record["unlabelled"]["words"]
 
-    texts = [text_of(path, tmp_path) for path in (TEST, TRAIN, TEST)]
+    texts = [write(tmp_path / f"{i}.txt", read(path)) for i, path in enumerate((TEST, TRAIN, TEST))]
     assert words("--unlabelled", *texts, TRAIN) == sum(len(s) for s in forms_of(TEST) if len(s) > 2)
     assert 40 < words(TRAIN, "--unlabelled", texts[0], "--unlabelled-words", 60) <= 60
 

@@ -25,6 +25,8 @@ def info(model: str, as_json: bool) -> None:
         "labels": parsing.labels,
         "root_labels": parsing.root_labels,
     }
+    if loaded.segmenter:
+        report["components"] = [*loaded.segmenter.network.tasks, *loaded.network.tasks]
     if as_json:
         echo_json(report)
     else:

@@ -20,7 +20,7 @@ from depsearch.treebank import FORM, LEMMA, ROOT, UPOS
 from depsearch.treebank.columns import Treebank
 
 # Shares of the sentences.
-NO_TAGS, SOME_TAGS, LOWER_CASE, NO_STOP = 0.35, 0.1, 0.05, 0.1
+NO_TAGS, SOME_TAGS, LOWER_CASE, NO_STOP = 0.42, 0.1, 0.05, 0.1
 # Shares of the words that lose their form and lemma, and of the features dropped singly.
 NO_WORD_TAGGED, NO_WORD_UNTAGGED, NO_FEATURE = 0.3, 0.1, 0.1
 RARE = 1.5  # a feature seen this often is dropped half of the time

@@ -19,6 +19,7 @@ from depsearch.learning.segmenting import train_segmenter
 from depsearch.learning.setup import set_up
 from depsearch.network.layer import Weights
 from depsearch.network.network import Network
+from depsearch.network.pretrained import Source
 from depsearch.options import Options
 from depsearch.pipeline.components import half_precision, is_storable
 from depsearch.pipeline.model import Model
@@ -41,13 +42,13 @@ class Run:
         data: Data,
         options: Options,
         start: Model | None = None,
+        source: Source | None = None,
         threads: int = 1,
         show_bar: bool = False,
-        device: str | None = None,
     ) -> None:
         """`options` are resolved."""
         self.threads, self.show_bar = threads, show_bar
-        self.setup = setup = set_up(data, options, start, threads, show_bar, device)
+        self.setup = setup = set_up(data, options, start, source, threads, show_bar)
         self.learner, self.identity, self.progress = setup.learner, setup.identity(), Progress()
         self.watched = setup.dev and setup.dev.sample(WATCHED_WORDS)
         self.first = half_precision(self.learner.network.weights) if start else {}

@@ -94,14 +94,18 @@ def code_fingerprint(options: Options) -> str:
     return release.fingerprint(SYSTEMS[options["system"]], METHODS[options["method"]], loss)
 
 
+def source_for(
+    data: Data, options: Options, start: Model | None = None, device: str | None = None
+) -> pretrained.Source | None:
+    if start:
+        return pretrained.restore(start.source, start.source_arrays, device)
+    return pretrained.open_source(options, data.train.columns[FORM], device)
+
+
 def set_up(
-    data: Data,
-    options: Options,
-    start: Model | None,
-    threads: int,
-    bar: bool,
-    device: str | None = None,
-) -> Setup:
+    data: Data, options: Options, start: Model | None, source: pretrained.Source | None,
+    threads: int, bar: bool = False,
+) -> Setup:  # fmt: skip
     train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
     blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
     vocabulary = Vocabulary(blueprint.features).extended(train.columns)
@@ -109,10 +113,6 @@ def set_up(
     if data.silver:
         vocabulary = vocabulary.extended(every.columns, MAX_FEATURES - len(vocabulary.features))
     blueprint = replace(blueprint, features=vocabulary.features, quantised=True)
-    if start:
-        source = pretrained.restore(start.source, start.source_arrays, device)
-    else:
-        source = pretrained.open_source(options, train.columns[FORM], device)
     sentences = batch_of(every, vocabulary, source, threads, bar)
     if sentences.vectors is not None and not start:
         blueprint = blueprint.standardising(sentences.vectors)
@@ -131,7 +131,8 @@ def set_up(
 
     # Words without a head take time, but leave no less to learn from the others.
     epochs = preset.schedule.for_size(int(np.count_nonzero(train.heads != UNKNOWN))).epochs
-    epochs = options.setdefault("epochs", epochs)
+    # An encoder leaves less to learn, and makes each epoch dearer.
+    epochs = options.setdefault("epochs", max(4, epochs // 2) if "encoder" in options else epochs)
     targets = {name: task.targets(every) for name, task in tasks.items()}
     corpus = Augmented(sentences, targets, final_stops(every), len(train.lengths), epochs)
     words = int(every.lengths[corpus.sentences_of(0)].sum())

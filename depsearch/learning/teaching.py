@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from depsearch.learning.data import Data, spelled
 from depsearch.learning.run import Run
+from depsearch.network.pretrained import Source
 from depsearch.options import Options
 from depsearch.pipeline.corpora import Job
 from depsearch.pipeline.model import Model
@@ -38,6 +39,7 @@ log = logging.getLogger(__name__)
 class Teaching:
     data: Data
     options: Options
+    source: Source | None
     folder: Path
     threads: int
     show_bar: bool
@@ -59,10 +61,10 @@ class Teaching:
         student = self._finished("the student", run, plain)
         if not self.data.dev:
             return student
-        return better_on_dev(student, self._finished("without the text", plain, plain), "the text")
+        return _better_on_dev(student, self._finished("without the text", plain, plain))
 
     def _run(self, data: Data, options: Options) -> Run:
-        return Run(data, options, threads=self.threads, show_bar=self.show_bar)
+        return Run(data, options, None, self.source, self.threads, self.show_bar)
 
     def _finished(self, role: str, run: Run, plain: Run) -> Parser:
         path = self.folder / _digest(json.dumps(run.identity).encode())
@@ -95,13 +97,13 @@ class Teaching:
         return Treebank.read(paths, LONGEST)
 
 
-def better_on_dev(ours: Parser, plain: Parser, extra: str) -> Parser:
+def _better_on_dev(ours: Parser, plain: Parser) -> Parser:
     scores = [parser.model.record["dev"] for parser in (ours, plain)]
     pairs = [f"{each['las']:.2f} (untagged {each['untagged_las']:.2f})" for each in scores]
-    log.info(f"Dev LAS is {pairs[0]} with {extra}, and {pairs[1]} without.")
+    log.info(f"Dev LAS is {pairs[0]} with the text, and {pairs[1]} without.")
     if all(scores[0][key] >= scores[1][key] for key in ("las", "untagged_las")):
         return ours
-    log.warning(f"The model is no better for {extra}, so the one without is kept.")
+    log.warning("The model is no better for the text, so the one without is kept.")
     return plain
 
 

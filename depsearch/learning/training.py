@@ -12,7 +12,9 @@ from typing import Unpack
 from depsearch.learning import checkpoint, fine_tuning
 from depsearch.learning.data import Data
 from depsearch.learning.run import Run
+from depsearch.learning.setup import source_for
 from depsearch.learning.teaching import Teaching
+from depsearch.learning.trial import if_helpful
 from depsearch.network.pretrained import check_device
 from depsearch.options import UNLABELLED_WORDS, Options, resolve
 from depsearch.pipeline.model import Model
@@ -51,13 +53,17 @@ def train(
     options = resolve(fine_tuning.inherit(options, start) if start else options)
     check_device(device, "encoder" in options or bool(teacher))
     data, threads = Data.read(train_files, dev_files, skip_invalid), thread_count(threads)
+    source = source_for(data, options, start, device)
+    if source and not start and not (source := if_helpful(source, data, options, threads)):
+        options.pop("encoder", None)
+        options.pop("vectors", None)
     if texts:
         given = Parser.load(teacher, device=device) if teacher else None
         with _folder(saves_at) as folder:
-            teaching = Teaching(data, options, folder, threads, progress)
+            teaching = Teaching(data, options, source, folder, threads, progress)
             parser = teaching.student(texts, unlabelled_words, given)
     else:
-        run = Run(data, options, start, threads, progress, device)
+        run = Run(data, options, start, source, threads, progress)
         if resume and saves_at:
             run.resume(saves_at)
         parser = run.finish(saves_at)

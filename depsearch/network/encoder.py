@@ -9,8 +9,6 @@ from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape
 from depsearch.network.lstm import BiLSTM, Order
 from depsearch.runtime.arrays import Floats
 
-NO_VECTORS, NO_VECTOR = 0.0, 0.0
-
 
 class Encoder:
     def __init__(self, store: Store, blueprint: Blueprint) -> None:
@@ -58,10 +56,6 @@ class Encoder:
             vectors = (batch.vectors - self.mean) / self.spread
             if tape:
                 vectors *= tape.mask_for(vectors, batch.lengths)
-                vectors *= np.repeat(
-                    tape.rng.random((len(batch.lengths), 1)) >= NO_VECTORS, batch.lengths, axis=0
-                )
-                vectors *= tape.rng.random((len(vectors), 1)) >= NO_VECTOR
             X = np.concatenate([X, self.pretrained(vectors)], axis=1)
         if tape:
 

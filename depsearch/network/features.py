@@ -21,7 +21,7 @@ from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, normalise_all
 from depsearch.treebank.table import Cells
 
 MAX_FEATS = 14
-MAX_FEATURES = 80_000  # keeps a model small, however large its treebank
+MAX_FEATURES = 70_000  # keeps a model small, however large its treebank
 
 _PREFIXES, _SUFFIXES = np.arange(1, 5), np.arange(1, 6)  # their lengths
 _FORM_KINDS = "CWH" + "P" * len(_PREFIXES) + "S" * len(_SUFFIXES)

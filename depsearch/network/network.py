@@ -68,7 +68,8 @@ class Network(Generic[Task]):
         encoders, step = [member.encoder for member in self.members], ROWS
         while step < len(batch.lengths) and batch.starts[step] < RUN:
             step += ROWS
-        runs = [batch.part(first, first + step) for first in range(0, len(batch.lengths), step)]
+        firsts = range(0, len(batch.lengths), step)
+        runs = [batch.part(first, first + step) for first in firsts] if firsts[1:] else [batch]
         return [encoder.with_special(list(map(encoder.words, runs))) for encoder in encoders]
 
     def heads(self, task: str) -> list[Any]:

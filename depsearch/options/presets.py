@@ -22,8 +22,8 @@ class Schedule:
 
     def for_size(self, words: int) -> "Schedule":
         """A preset's schedule suits 20,000 words, and is scaled to the treebank."""
-        scale = (words / 20_000) ** 0.4
-        epochs, batch = self.epochs / max(0.5, scale), self.batch * min(4, scale)
+        size = words / 20_000
+        epochs, batch = self.epochs / max(0.6, size**0.3), self.batch * min(4, size**0.4)
         return replace(self, epochs=max(4, round(epochs)), batch=max(50, round(batch)))
 
 
@@ -39,16 +39,16 @@ PRESETS = {
     "fast": Preset(
         Sizes(embedding=48, lstm=64, layers=2),
         {"heads": 48, "moves": 32, "labels": 64},
-        Schedule(epochs=36, batch=400, rate=0.007, dropout=0.15),
+        Schedule(epochs=44, batch=400, rate=0.007, dropout=0.15),
     ),
     "default": Preset(
         Sizes(embedding=64, lstm=128, layers=3),
         _WIDE,
-        Schedule(epochs=44, batch=320, rate=0.005, dropout=0.3),
+        Schedule(epochs=60, batch=320, rate=0.005, dropout=0.3),
     ),
     "accurate": Preset(
         Sizes(embedding=64, lstm=128, layers=3, members=3),
         _WIDE,
-        Schedule(epochs=38, batch=320, rate=0.005, dropout=0.3),
+        Schedule(epochs=50, batch=320, rate=0.005, dropout=0.3),
     ),
 }

@@ -25,6 +25,8 @@ def batch_of(table: Table, vocabulary: Vocabulary, source: Source | None) -> tup
     features, ignored = vocabulary.encode(table.given), set()
     batch = Batch(table.lengths, features, source(table.by_sentence(FORM)) if source else None)
     for name, column in TAG_COLUMNS.items():
+        if table.given(column).values == ["_"]:
+            continue
         filled = ~table.given(column).where(is_blank)
         if not features[filled, SLOTS[column].start].all():
             known = features[:, SLOTS[column]].any(axis=1)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from depsearch.runtime import signals
@@ -44,7 +45,10 @@ def lazy_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """`map` over threads, which reads no further ahead than it must."""
-    if threads == 1:
+    rest = iter(items)
+    first = list(islice(rest, 2 if threads > 1 else 0))
+    items = chain(first, rest)
+    if len(first) < 2:  # and a pool would only cost time
         yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:

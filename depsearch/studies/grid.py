@@ -13,7 +13,7 @@ from typing import Any
 
 from depsearch.learning.data import Data
 from depsearch.learning.run import Run
-from depsearch.learning.setup import code_fingerprint
+from depsearch.learning.setup import code_fingerprint, source_for
 from depsearch.options import MAX_TRAINING_WORDS, Options, resolve
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, is_stream, reading, writing
@@ -114,7 +114,8 @@ def _digest(path: PathLike) -> str:
 
 
 def _run(train_files: Sequence[PathLike], dev: PathLike, options: Options) -> dict[str, Any]:
-    run = Run(Data.read(train_files, [dev]), options)
+    data = Data.read(train_files, [dev])
+    run = Run(data, options, None, source_for(data, options))
     if not run.setup.dev:
         raise DepsearchError(f"{dev}: all its sentences are trained on too, so it cannot compare")
     learned = observe(run.learner)
