@@ -18,6 +18,7 @@ from depsearch.runtime.errors import DepsearchError
 GENTLE = Hyperparameters(rate=0.25, weight_decay=0.0, epsilon=3.0)
 FAMILIAR = 30.0  # LAS from the words alone; a model of another language stays far below
 ENOUGH_DATA = 0.75  # of the words that the model has seen
+KEPT = 0.4  # of the weights, at the full rate
 
 
 def inherit(options: Options, start: Model) -> dict[str, Any]:
@@ -41,6 +42,11 @@ def inherit(options: Options, start: Model) -> dict[str, Any]:
 def words_seen(record: dict[str, Any]) -> int:
     """By a model, or by any that it started from."""
     return max(int(record["train"]["words"]), words_seen(record["init"]) if "init" in record else 0)
+
+
+def loosened(weights: Weights, fresh: Weights) -> Weights:
+    """Shrink and perturb (Ash and Adams 2020): weights that are set in their ways learn worse."""
+    return {name: KEPT * weights[name] + (1 - KEPT) * fresh[name] for name in weights}
 
 
 def retreat(weights: Weights, first: Weights) -> Iterator[Weights]:

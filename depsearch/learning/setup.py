@@ -127,7 +127,10 @@ def set_up(
         tasks[PARSER] = replace(tasks[PARSER], calibration=prior(len(train.heads)))
     rng = np.random.default_rng(options["seed"])
     network = Network(blueprint, tasks, start.network.weights if start else {}, rng)
-    network = network.with_weights(network.weights)  # or training would change `start`
+    weights = network.weights
+    if start and hyperparameters != fine_tuning.GENTLE:
+        weights = fine_tuning.loosened(weights, Network(blueprint, tasks, {}, rng).weights)
+    network = network.with_weights(weights)  # a copy, or training would change `start`
 
     # Words without a head take time, but leave no less to learn from the others.
     epochs = preset.schedule.for_size(int(np.count_nonzero(train.heads != UNKNOWN))).epochs

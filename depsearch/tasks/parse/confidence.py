@@ -16,15 +16,15 @@ Calibration: TypeAlias = dict[str, list[float]]
 # The coefficients at 5,000 training words, and their change when that is multiplied by e. They are
 # fitted on the dev files of several treebanks, cut to many sizes (docs/architecture.md).
 _PRIOR = {
-    "tagged": ([-0.4, 0.26, -0.43, 2.28, -0.07], [0.0, 0.0, 0.0, 0.0, 0.0]),
-    "untagged": ([-0.4, 0.26, -0.43, 2.28, -0.07], [0.0, 0.0, 0.0, 0.0, 0.0]),
+    "tagged": ([-1.161, 0.077, -0.243, 1.057, -0.117], [0.219, -0.019, -0.025, 0.014, 0.017]),
+    "untagged": ([-1.111, 0.123, -0.236, 1.296, -0.111], [0.36, -0.013, -0.03, 0.152, 0.019]),
 }
 _PULL = 30.0  # towards the prior, which lets a tiny dev file do no harm
 
 
 def prior(words: int) -> Calibration:
     """For a model without a dev file. The fewer words it saw, the more too sure it is."""
-    size = np.log(np.clip(words, 300, 200_000) / 5_000)
+    size = np.log(np.clip(words, 300, 20_000) / 5_000)
     return {kind: _rounded(np.add(at, size * np.array(by))) for kind, (at, by) in _PRIOR.items()}
 
 
