@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from helpers import TRAIN, forms_of, is_tree, output_of, random_tree, sentence_of, trees_in, write
 
-from depsearch.options import METHODS
+from depsearch.options import METHODS, SYSTEMS
 from depsearch.treebank import read
 
 pytestmark = pytest.mark.bounds
-RUNS = [*(("swap", method) for method in METHODS), ("arc-standard", "lols"), ("arc-eager", "lols")]
+RUNS = [
+    *(("swap", method) for method in METHODS),
+    *((system, "lols") for system in list(SYSTEMS)[1:]),
+]
 
 
 @pytest.mark.parametrize(("system", "method"), RUNS)
@@ -20,6 +23,7 @@ def test_training_and_parsing(system, method, tmp_path):
     output_of("train", path, "-o", model, *options, "--threads", 1)
     (text := tmp_path / "in.txt").write_text(" ".join(map(" ".join, forms_of(path))), "utf-8")
     ways = [[path], [text, "--confidence"], [path, "--beam", 3], [path, "--keep-annotated"]]
+    ways.append([path, "--k-best", 3])
     for arguments in ways if (system, method) == ("swap", "lols") else ways[:1]:
         output_of("parse", model, *arguments, "-o", parsed, "--threads", 1)
         assert all(map(is_tree, trees_in(parsed)))

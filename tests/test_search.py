@@ -19,6 +19,7 @@ from depsearch.search.beam import beam_search
 from depsearch.search.greedy import greedy_search
 from depsearch.search.policy import greedy_action, log_partition, weigh
 from depsearch.search.rollout import Mixture, Rollouts, roll_out
+from depsearch.tasks.parse.labels import Labels
 from depsearch.tasks.parse.problem import GoldTrees
 from depsearch.tasks.parse.repair import Constraints, repair
 from depsearch.tasks.parse.systems.configuration import is_final
@@ -72,7 +73,7 @@ def test_pruning_keeps_one_candidate_a_move_and_never_loses_the_cheapest(system)
     for _ in range(5):
         heads, policy = random_tree(rng, 6), policy_for(system, [6], random_scorer(rng, 6, 4))
         labels = np.where(heads, rng.choice([-1, 1, 2, 7], 6), 0)
-        gold = GoldTrees.of(system, policy.problem.starts, np.array(heads), (labels, LABELS))
+        gold = GoldTrees.of(system, policy.problem.starts, np.array(heads), Labels(labels, LABELS))
         gold.begin(0)
         for c in random_walk(system, starting(system, heads)[0], rng):
             few, pruned = rolled_out(policy, c, gold, True, 0.0)

@@ -7,7 +7,7 @@ import pytest
 
 import depsearch
 from depsearch.options import SYSTEMS
-from depsearch.tasks.parse.problem import out_of_reach
+from depsearch.tasks.parse.derivations import derivations_of, out_of_reach
 from depsearch.treebank import MAX_WORDS, read
 from depsearch.treebank.columns import Treebank
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="DEPSEARCH_TREEBANKS is not s
 def test_files_round_trip_and_swap_rebuilds_their_trees(path):
     assert "".join(map(str, read(path))).encode() == path.read_bytes()
     data = Treebank.read([path], MAX_WORDS)
-    assert out_of_reach(SYSTEMS["swap"](), data.starts, data.heads) == 0
+    assert out_of_reach(derivations_of(SYSTEMS["swap"]()), data.starts, data.heads) == 0
 
 
 @pytest.mark.parametrize("system", SYSTEMS)

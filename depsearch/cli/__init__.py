@@ -18,6 +18,7 @@ from depsearch.cli.evaluate import evaluate
 from depsearch.cli.info import info
 from depsearch.cli.parse import parse
 from depsearch.cli.show import show
+from depsearch.cli.trace import trace
 from depsearch.cli.train import train
 from depsearch.runtime.errors import DepsearchError, printable
 from depsearch.runtime.signals import Stopped, stoppable
@@ -51,7 +52,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, parse, evaluate, show, info, analyze, compare],
+    commands=[train, parse, evaluate, show, info, analyze, trace, compare],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="depsearch")

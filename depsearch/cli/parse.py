@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     "--keep-annotated", is_flag=True, help="Keep the heads and labels that are filled in."
 )
 @click.option("--beam", type=int, metavar="K", help="Search width.  [default: as in training]")
+@click.option("--k-best", type=int, metavar="K", help="Write each sentence's K likeliest trees.")
 @threads_option
 @encoder_option
 @device_option

@@ -13,13 +13,14 @@ from depsearch.network.scorer import Examples
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import helper, kernel
 from depsearch.search.episode import Episode, add_example
-from depsearch.search.policy import Policy, best, best_free, sample, weigh
+from depsearch.search.policy import Policy, best, best_free, sample, score, weigh
 from depsearch.search.problem import Reference, allocate, ask_oracle, take, zero_cheapest
 from depsearch.search.rollout import Mixture, Rollouts, roll_out
 
 # An inexact reference can undo most detours, so after its roll-outs nearly every action ties, and
 # the policy would drift. As far as it takes part, all but its own actions cost this much more.
 TIE_BREAK = 0.5
+SHORTLIST = 4  # the most actions of a state that are rolled out
 
 
 class Costs(IntEnum):
@@ -93,6 +94,8 @@ def _roll_in_one(run: RollIn, instance: int, state: Ints, output: Ints) -> int:
     complete = run.reference.begin(instance)
     while not problem.is_final(state):
         count = weigh(run.learner, state)
+        if count > SHORTLIST and run.plan.costs == Costs.ROLL_OUT:
+            count = _shortlist(run.learner, run.reference, state, count)
         action = run.learner.actions[0]
         if count > 1:
             first, end = add_example(run.learner, state, count, examples)
@@ -101,6 +104,26 @@ def _roll_in_one(run: RollIn, instance: int, state: Ints, output: Ints) -> int:
             action = actions[_choose(run, state, actions, examples.scores[first:end], costs)]
         take(problem, state, action, output)
     return candidates
+
+
+@helper
+def _shortlist(policy: Policy, reference: Reference, state: Ints, count: int) -> int:
+    """Keep the best of the cheapest actions, and the best few of the others."""
+    actions, scores, marks = policy.actions[:count], policy.scores[:count], policy.costs[:count]
+    ask_oracle(reference, state, actions, marks, False)
+    marks[best_free(scores, marks)] = -1
+    for _ in range(SHORTLIST - 1):
+        choice = -1
+        for k in range(count):
+            if marks[k] >= 0 and (choice < 0 or scores[k] > scores[choice]):
+                choice = k
+        marks[choice] = -1
+    kept = 0
+    for k in range(count):
+        if marks[k] < 0:
+            actions[kept], scores[kept] = actions[k], scores[k]
+            kept += 1
+    return kept
 
 
 @helper
@@ -134,7 +157,8 @@ def _choose(run: RollIn, state: Ints, actions: Ints, scores: Floats, costs: Floa
     if run.plan.follow_cheapest:
         return best_free(scores, costs)
     if run.plan.each_step:
-        scores = run.actor.scores[: weigh(run.actor, state)]
+        scores = run.actor.scores[: len(actions)]
+        score(run.actor, state, actions, scores)
     if np.random.random() < run.plan.reference_in:
         own = run.learner.costs[: len(costs)]
         ask_oracle(run.reference, state, actions, own, False)

@@ -26,7 +26,7 @@ from depsearch.pipeline.model import Model
 from depsearch.runtime import release
 from depsearch.runtime.threads import one_blas_thread
 from depsearch.tasks.parse.confidence import prior
-from depsearch.tasks.parse.problem import out_of_reach
+from depsearch.tasks.parse.derivations import out_of_reach
 from depsearch.tasks.parse.task import PARSER
 from depsearch.tasks.task import Annotator
 from depsearch.treebank import FORM, LEMMA, UNKNOWN
@@ -83,7 +83,7 @@ class Setup:
             )
         if self.is_gentle:
             log.info("The model has seen more data than this, so it is tuned in small steps.")
-        system = self.learner.network.tasks[PARSER].transitions
+        system = self.learner.network.tasks[PARSER].derivations
         missed = extra_roots + out_of_reach(system, train.starts, train.heads)
         known = np.count_nonzero(train.heads != UNKNOWN)
         log.info(f"{missed:,} of {known:,} arcs are out of reach of {options['system']}.")

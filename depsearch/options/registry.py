@@ -36,6 +36,7 @@ SYSTEMS = Registry("depsearch.tasks.parse.systems")
 SYSTEMS.add("swap", ".swap:Swap")
 SYSTEMS.add("arc-standard", ".arc_standard:ArcStandard")
 SYSTEMS.add("arc-eager", ".arc_eager:ArcEager")
+SYSTEMS.add("easy-first", ".easy_first:EasyFirst")
 
 METHODS = Registry("depsearch.learning.methods")
 METHODS.add(

@@ -48,7 +48,7 @@ class Job:
         return self.options if self.input_format == "conllu" else tagging(self.options, self.model)
 
     def check(self) -> None:
-        check_options(self.options, self.model)
+        check_options(self.options, self.model, to_text=True)
         if self.input_format in UNSPLIT:
             cutter_for(self.model, lines=False)
         elif self.offsets:

@@ -2,20 +2,22 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from depsearch.network import pretrained
 from depsearch.network.features import Vocabulary
-from depsearch.options import check
-from depsearch.pipeline import annotation
+from depsearch.options import check, flag
+from depsearch.pipeline import alternatives, annotation
 from depsearch.pipeline.confidence import forget_confidence
 from depsearch.pipeline.model import Model
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike
 from depsearch.runtime.threads import lazy_map, one_blas_thread, thread_count
 from depsearch.tasks.task import ParseOptions as ParseOptions
+from depsearch.tasks.task import Reading
 from depsearch.treebank import Sentence, blocks
 from depsearch.treebank.reader import Passage
 from depsearch.treebank.scanner import Unusual, expect, scan
@@ -111,6 +113,8 @@ class Parser:
         return texts.annotate(self, text, lines, offsets, threads, options)
 
     def to_conllu(self, passage: Iterable[Sentence], options: ParseOptions) -> Parsed:
+        if count := options.get("k_best"):
+            return self._alternatives(list(passage), count, options)
         if isinstance(passage, Passage) and not options.get("keep_annotated"):
             with suppress(Unusual):
                 expect((found := scan(passage)).is_tidy)
@@ -118,6 +122,21 @@ class Parser:
                 return Parsed(table.to_bytes(), ignored)
         ignored = self.fill(block := list(passage), options)
         return Parsed("".join(map(str, block)).encode(), ignored)
+
+    def _alternatives(self, block: list[Sentence], count: int, options: ParseOptions) -> Parsed:
+        trees: dict[int, list[alternatives.Tree]] = {}
+
+        def note(reading: Reading) -> None:
+            owners = (id(table.sentences[i]) for i in reading.sentences)
+            found = alternatives.best_trees(self.network, reading, count)
+            trees.update(zip(owners, found, strict=True))
+
+        for sentence in block:
+            sentence.check_length(alternatives.LONGEST, "--k-best")
+        ignored = self._fill(table, options, note) if (table := Rows(block)).sentences else set()
+        table.store()
+        each = (alternatives.copies(s, trees[id(s)]) if s.words else [s] for s in block)
+        return Parsed("".join(map(str, chain.from_iterable(each))).encode(), ignored)
 
     def fill(self, block: list[Sentence], options: ParseOptions) -> set[str]:
         """Fill the cells of some sentences, in place, and name the columns that were ignored."""
@@ -127,12 +146,15 @@ class Parser:
         table.store()
         return ignored
 
-    def _fill(self, table: Table, options: ParseOptions) -> set[str]:
+    def _fill(
+        self, table: Table, options: ParseOptions, observer: Callable[[Reading], object] = bool
+    ) -> set[str]:
         batch, ignored = annotation.batch_of(table, self.vocabulary, self.source)
         forget_confidence(table)
         with one_blas_thread():
             for reading in annotation.readings(self.network, table, batch):
                 annotation.annotate(self.network, reading, options)
+                observer(reading)
         return ignored
 
 
@@ -142,8 +164,16 @@ def warn_of_ignored(columns: set[str], warned: set[str]) -> None:
     warned |= columns
 
 
-def check_options(options: ParseOptions, model: Model) -> None:
-    if unknown := options.keys() - ParseOptions.__annotations__:
+def check_options(options: ParseOptions, model: Model, to_text: bool = False) -> None:
+    """Only text can have several trees of a sentence."""
+    if (count := options.get("k_best")) is not None and to_text:
+        if not 1 <= count <= alternatives.MOST:
+            raise DepsearchError(f"--k-best must be from 1 to {alternatives.MOST}, not {count}")
+        if other := next(filter(options.get, ("beam", "confidence", "keep_annotated")), None):
+            raise DepsearchError(f"--k-best and {flag(other)} do not go together")
+    if unknown := options.keys() - (
+        ParseOptions.__annotations__.keys() - ["k_best"] * (not to_text)
+    ):
         raise DepsearchError(f"there is no parsing option {min(unknown)!r}")
     if options.get("beam") is not None:
         check("beam", options["beam"])

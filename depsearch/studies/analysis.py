@@ -16,7 +16,6 @@ from depsearch.pipeline.parser import Parser
 from depsearch.runtime.files import PathLike
 from depsearch.runtime.threads import lazy_map, one_blas_thread, thread_count
 from depsearch.studies.propagation import count_errors
-from depsearch.tasks.parse.problem import GoldTrees
 from depsearch.tasks.parse.task import PARSER
 from depsearch.treebank import Sentence, blocks, heads_of
 from depsearch.treebank.table import Rows
@@ -34,7 +33,7 @@ def analyze(parser: Parser, gold: PathLike, threads: int | None = None) -> dict[
         for reading in annotation.readings(network, table, batch):
             heads = np.concatenate([heads_of(block[i]) for i in reading.sentences], dtype=np.int32)
             policy = parsing.policy(network.heads(PARSER), reading.states, reading.batch)
-            trees = GoldTrees.of(parsing.transitions, reading.batch.starts, heads)
+            trees = parsing.derivations.reference(reading.batch.starts, heads)
             counts.append(count_errors(policy, trees))
             annotation.annotate(network, reading, {})
         table.store()

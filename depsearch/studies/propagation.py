@@ -4,23 +4,31 @@ A decision error is a move that costs more than the cheapest. Correct the first 
 go on: the later errors that vanish had been propagated from it. Then correct the next, and so on.
 """
 
+from functools import partial
+
 import numpy as np
 
+from depsearch.network.scorer import KINDS
 from depsearch.runtime.arrays import Ints
 from depsearch.runtime.jit import kernel
 from depsearch.search.policy import Policy, best, best_free, weigh
-from depsearch.search.problem import Reference, allocate, ask_oracle, longest_derivation
+from depsearch.search.problem import Reference, allocate, ask_oracle
+
+
+def decision_errors(
+    policy: Policy, reference: Reference, instance: int, corrections: int
+) -> list[tuple[int, ...]]:
+    """Those that are left once the first few are corrected, each as two rows and a kind of move."""
+    problem = policy.problem
+    steps = problem.steps_per_word * (problem.starts[instance + 1] - problem.starts[instance])
+    found = np.empty((steps, 3), np.int32)
+    count = _find_errors(policy, reference, allocate(problem), instance, corrections, found)
+    return list(map(tuple, found[:count].tolist()))
 
 
 def count_errors(policy: Policy, reference: Reference) -> tuple[int, int]:
     """The decision errors in a batch, and how many of them were propagated."""
-    starts, state = policy.problem.starts, allocate(policy.problem)
-    found = np.empty((longest_derivation(policy.problem), 3), np.int32)
-
-    def errors_after(i: int, corrections: int) -> list[tuple[int, ...]]:
-        count = _find_errors(policy, reference, state, i, corrections, found)
-        return list(map(tuple, found[:count].tolist()))
-
+    starts, errors_after = policy.problem.starts, partial(decision_errors, policy, reference)
     total = propagated = 0
     for i in range(len(starts) - 1):
         errors, corrections = errors_after(i, 0), 0
@@ -52,11 +60,8 @@ def _find_errors(
                 choice = best_free(scores, costs)
             else:
                 rows, _ = problem.features(state, actions[choice])
-                found[errors, 0], found[errors, 1], found[errors, 2] = (
-                    rows[1],
-                    rows[2],
-                    actions[choice],
-                )
+                found[errors, 0], found[errors, 1] = rows[1], rows[2]
+                found[errors, 2] = actions[choice] % KINDS
             errors += 1
         problem.apply(state, actions[choice])
     return max(errors, 0)

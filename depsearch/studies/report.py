@@ -14,7 +14,18 @@ from depsearch.display.pages import write_page
 from depsearch.runtime.files import PathLike, writing
 from depsearch.studies.grid import Cell
 
-HEADERS = ("method", "system", "seeds", "UAS", "LAS", "seconds", "propagated %", "KL", "covered %")
+HEADERS = (
+    "method",
+    "system",
+    "seeds",
+    "UAS",
+    "LAS",
+    "LAS less the first",
+    "seconds",
+    "propagated %",
+    "KL",
+    "covered %",
+)
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +33,8 @@ log = logging.getLogger(__name__)
 def write(
     cells: list[Cell], treebanks: Sequence[PathLike], folder: PathLike
 ) -> list[dict[str, Any]]:
-    summaries = list(map(summarise, cells))
+    firsts = {cell.system: cell for cell in reversed(cells)}
+    summaries = [summarise(c) | {"difference": difference(c, firsts[c.system])} for c in cells]
     for name, text in {"table.md": table(summaries), "results.json": json.dumps(summaries)}.items():
         with writing(Path(folder, name)) as stream:
             stream.write(f"{text}\n".encode())
@@ -63,6 +75,19 @@ def summarise(cell: Cell) -> dict[str, Any]:
     return summary
 
 
+def difference(cell: Cell, first: Cell) -> dict[str, float | None] | None:
+    """In LAS, with a 95% interval over the seeds. A seed gives both the same starting weights."""
+    from scipy.special import stdtrit
+
+    if cell is first:
+        return None
+    leads = [a["las"] - b["las"] for a, b in zip(cell.results, first.results, strict=True)]
+    if (count := len(leads)) == 1:
+        return {"las": leads[0], "low": None, "high": None}
+    mean, reach = fmean(leads), float(stdtrit(count - 1, 0.975)) * stdev(leads) / math.sqrt(count)
+    return {"las": mean, "low": mean - reach, "high": mean + reach}
+
+
 def table(summaries: list[dict[str, Any]]) -> str:
     return tabulate(map(_row, summaries), HEADERS, "github", disable_numparse=True)
 
@@ -72,7 +97,9 @@ def _row(s: dict[str, Any]) -> list[str]:
         f"{s[key]:.2f}" + ("" if s[f"{key}_sd"] is None else f" ± {s[f'{key}_sd']:.2f}")
         for key in ("uas", "las")
     )
+    lead = f"{d['las']:+.2f}" if (d := s["difference"]) else ""
+    lead += f" ({d['low']:+.2f} to {d['high']:+.2f})" if d and d["low"] is not None else ""
     return [
-        s["method"], s["system"], str(s["seeds"]), uas, las, f"{s['seconds']:.1f}",
+        s["method"], s["system"], str(s["seeds"]), uas, las, lead, f"{s['seconds']:.1f}",
         f"{s['propagated_share']:.1f}", f"{s['kl']:.3f}", f"{s['coverage']:.0f}",
     ]  # fmt: skip

@@ -55,6 +55,7 @@ class ParseOptions(TypedDict, total=False):
     tag: bool
     confidence: bool
     keep_annotated: bool
+    k_best: int | None
 
 
 class Reading(NamedTuple):

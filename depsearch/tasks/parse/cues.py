@@ -50,7 +50,7 @@ def _beyond(ahead: Floats, offset: int, word: int, last: int, kind: int) -> Real
 
 
 @inline
-def _row(offset: int, word: int) -> int:
+def row_of(offset: int, word: int) -> int:
     return SPECIAL_ROWS - 1 + word + (offset if word > ROOT else 0)
 
 
@@ -60,7 +60,12 @@ def features_of(
 ) -> tuple[tuple[int, ...], tuple[Real, ...]]:
     (before, left, right, after), (arcs, ahead) = focus, marginals
     offset, last = c[OFFSET], max(c[NEXT] - 1, right)
-    rows = _row(offset, before), _row(offset, left), _row(offset, right), _row(offset, after)
+    rows = (
+        row_of(offset, before),
+        row_of(offset, left),
+        row_of(offset, right),
+        row_of(offset, after),
+    )
     return rows, (
         probability(arcs, offset, right, left),
         probability(arcs, offset, left, right),

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from depsearch.runtime.arrays import Bools, Floats, Ints, Real
-from depsearch.runtime.jit import kernel, methods
-from depsearch.search.problem import allocate, cheapest
+from depsearch.runtime.arrays import Floats, Ints, Real
+from depsearch.runtime.jit import methods
 from depsearch.tasks.parse.cues import Marginals, features_of
+from depsearch.tasks.parse.labels import Labels, losses_by_label
 from depsearch.tasks.parse.systems import configuration
 from depsearch.tasks.parse.systems.configuration import HEADER, NEXT, NONE, OFFSET
 from depsearch.tasks.parse.systems.gold import Gold, arc_loss
 from depsearch.tasks.parse.systems.survey import Survey, clear, orphans, update
 from depsearch.tasks.parse.systems.system import MOVES_PER_WORD, System, arc, has
-from depsearch.treebank import ROOT, UNKNOWN
+from depsearch.treebank import UNKNOWN
 
 
 @methods
@@ -74,8 +74,7 @@ class GoldTrees(NamedTuple):
     system: System
     starts: Ints
     heads: Ints
-    labels: Ints
-    legal_labels: Bools  # [2, labels]: on an arc from a word, and from the root
+    labels: Labels
     gold: Gold
     survey: Survey
     move_costs: Floats
@@ -83,16 +82,11 @@ class GoldTrees(NamedTuple):
     most_labels: int
 
     @staticmethod
-    def of(
-        system: System, starts: Ints, heads: Ints, labels: tuple[Ints, Bools] | None = None
-    ) -> "GoldTrees":
-        """`labels` is each word's gold label, and the legal ones."""
-        known, legal = labels or (np.full_like(heads, UNKNOWN), np.ones((2, 1), np.bool_))
+    def of(system: System, starts: Ints, heads: Ints, labels: Labels | None = None) -> "GoldTrees":
+        labels = labels or Labels.unknown(heads)
         gold, survey = Gold.allocate(longest := _longest(starts)), Survey.allocate(longest)
-        costs, most = np.zeros(system.moves, np.float32), legal.shape[1]
-        return GoldTrees(
-            system, starts, heads, known, legal, gold, survey, costs, system.exact, most
-        )
+        costs, most = np.zeros(system.moves, np.float32), labels.legal.shape[1]
+        return GoldTrees(system, starts, heads, labels, gold, survey, costs, system.exact, most)
 
     def begin(self, instance: int) -> bool:
         offset, complete = self.starts[instance], True
@@ -119,21 +113,11 @@ class GoldTrees(NamedTuple):
 
     def label_losses(self, state: Ints, action: int, prune: bool, losses: Ints) -> int:
         head, dependent = arc(self.system, state, action)
-        losses[0] = loss = arc_loss(self.gold, head, dependent)
         if dependent == NONE:
+            losses[0] = 0
             return 1
-        legal, wanted = self.legal_labels[int(head == ROOT)], UNKNOWN
-        if self.gold.heads[dependent] == head:
-            wanted = self.labels[state[OFFSET] + dependent - 1]
-        if prune:
-            losses[0] += wanted != UNKNOWN and not legal[wanted]
-            return 1
-        count = 0
-        for label in range(len(legal)):
-            if legal[label]:
-                losses[count] = loss + int(UNKNOWN != wanted != label)
-                count += 1
-        return count
+        word, gold = state[OFFSET] + dependent - 1, self.gold.heads[dependent]
+        return losses_by_label(self.labels, word, head, gold, prune, losses)
 
     def certain_loss(self, state: Ints) -> int:
         update(self.survey, self.gold, state)
@@ -142,29 +126,3 @@ class GoldTrees(NamedTuple):
 
 def _longest(starts: Ints) -> int:
     return int((starts[1:] - starts[:-1]).max())
-
-
-def out_of_reach(system: System, starts: Ints, heads: Ints) -> int:
-    """The number of gold arcs that the reference does not build."""
-    unscored = Marginals(np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32))
-    size, moves = HEADER + _longest(starts), system.moves
-    problem = Transitions(system, unscored, starts, size, moves, MOVES_PER_WORD)
-    room = allocate(problem), np.empty(moves, np.int32), np.empty(moves, np.float32)
-    return _missed(problem, GoldTrees.of(system, starts, heads), *room)
-
-
-@kernel
-def _missed(
-    problem: Transitions, reference: GoldTrees, state: Ints, actions: Ints, costs: Floats
-) -> int:
-    missed = 0
-    for i in range(len(problem.starts) - 1):
-        problem.start(state, i)
-        reference.begin(i)
-        while not problem.is_final(state):
-            count = problem.list_actions(state, actions)
-            reference.cost_actions(state, actions[:count], costs[:count])
-            action = actions[cheapest(costs[:count])]
-            missed += reference.step_loss(state, action)
-            problem.apply(state, action)
-    return missed

@@ -20,11 +20,11 @@ from depsearch.search.greedy import greedy_search
 from depsearch.search.policy import Policy
 from depsearch.tasks.parse.confidence import Calibration, prior
 from depsearch.tasks.parse.cues import CUES, FOCUS
+from depsearch.tasks.parse.derivations import Derivations, derivations_of
 from depsearch.tasks.parse.head_selection import HeadSelection, probability_of_arcs
 from depsearch.tasks.parse.labeller import Arcs, Labeller
-from depsearch.tasks.parse.problem import GoldTrees, Transitions
+from depsearch.tasks.parse.labels import Labels
 from depsearch.tasks.parse.repair import Constraints, repair
-from depsearch.tasks.parse.systems.system import System
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
 from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN
 from depsearch.treebank.columns import Treebank
@@ -84,18 +84,17 @@ class Parsing(Annotator[ParserHead]):
         return replace(self, beam=beam, labels=labels, root_labels=on_root, word_labels=on_word)
 
     @cached_property
-    def transitions(self) -> System:
+    def derivations(self) -> Derivations:
         if self.system not in SYSTEMS:
             raise DepsearchError(
                 f"the model's transition system `{self.system}` is not registered in this program"
             )
-        system: System = SYSTEMS[self.system]()
-        return system
+        return derivations_of(SYSTEMS[self.system]())
 
     def head(self, store: Store, inputs: int) -> ParserHead:
         seen = [set(self.word_labels), set(self.root_labels)]
         legal = np.array([[label in there for label in self.labels] for there in seen])
-        shape = FOCUS, CUES, self.transitions.moves
+        shape = FOCUS, CUES, self.derivations.kinds
         return ParserHead(
             HeadSelection(store, inputs, self.widths["heads"]),
             ActionScorer(store, "moves", inputs, self.widths["moves"], shape),
@@ -109,34 +108,35 @@ class Parsing(Annotator[ParserHead]):
         return np.column_stack([treebank.heads, labels])
 
     def policy(self, heads: list[ParserHead], states: list[Floats], batch: Batch) -> Policy:
-        pairs = list(zip(heads, states, strict=True))
-        probabilities = mean([head.selection(own, batch.starts) for head, own in pairs])
-        problem = Transitions.of(self.transitions, batch.starts, probabilities)
-        return Policy.of(problem, combine([head.moves(own) for head, own in pairs]))
+        return self._policy(heads, states, batch, _select(heads, states, batch))
+
+    def _policy(
+        self, heads: list[ParserHead], states: list[Floats], batch: Batch, of_heads: Floats
+    ) -> Policy:
+        scorers = [head.moves(own) for head, own in zip(heads, states, strict=True)]
+        return Policy.of(self.derivations.problem(batch.starts, of_heads), combine(scorers))
 
     def decode(
         self, heads: list[ParserHead], states: list[Floats], batch: Batch, beam: int,
         kept: Constraints | None = None,
     ) -> Trees:  # fmt: skip
-        policy = self.policy(heads, states, batch)
+        policy = self._policy(heads, states, batch, of_heads := _select(heads, states, batch))
         if kept:
-            steering = GoldTrees.of(self.transitions, batch.starts, kept.heads)
+            steering = self.derivations.reference(batch.starts, kept.heads)
             repair(found := beam_search(policy, beam, steering), kept, batch.starts)
         else:
             found = beam_search(policy, beam) if beam > 1 else greedy_search(policy)
-        assert isinstance(policy.problem, Transitions)
-        arcs = Arcs.of(batch, found)
-        of_labels = _label(heads, states, arcs)
+        of_labels = label(heads, states, arcs := Arcs.of(batch, found))
         labels = of_labels.argmax(axis=1)
-        return Trees(
-            found, labels, _evidence(policy.problem.marginals.arcs, of_labels, arcs, labels)
-        )
+        return Trees(found, labels, _evidence(of_heads, of_labels, arcs, labels))
 
     def evidence(self, heads: list[ParserHead], reading: Reading, trees: Trees) -> Floats:
         """For given trees, from another reading of their words."""
-        arcs, pairs = Arcs.of(reading.batch, trees.heads), zip(heads, reading.states, strict=True)
-        of_heads = mean([head.selection(own, reading.batch.starts) for head, own in pairs])
-        return _evidence(of_heads, _label(heads, reading.states, arcs), arcs, trees.labels)
+        arcs, of_heads = (
+            Arcs.of(reading.batch, trees.heads),
+            _select(heads, reading.states, reading.batch),
+        )
+        return _evidence(of_heads, label(heads, reading.states, arcs), arcs, trees.labels)
 
     def annotate(self, heads: list[ParserHead], reading: Reading, options: ParseOptions) -> Trees:
         kept = None
@@ -175,9 +175,9 @@ class Parsing(Annotator[ParserHead]):
     def _episode(
         self, head: ParserHead, step: Step, probabilities: Floats, heads: Ints, labels: Ints
     ) -> Episode:
-        batch, rng, system = step.minibatch.batch, step.tape.rng, self.transitions
+        batch, rng, system = step.minibatch.batch, step.tape.rng, self.derivations
         shown = np.repeat(rng.random((len(batch.lengths), 1)) >= NO_CUES, batch.lengths, axis=0)
-        problem = Transitions.of(system, batch.starts, probabilities * shown)
+        problem = system.problem(batch.starts, probabilities * shown)
 
         def rewards(outputs: Ints) -> Floats:
             """A word counts if it has its gold head, and would then get its gold label."""
@@ -189,12 +189,18 @@ class Parsing(Annotator[ParserHead]):
         def policy_of(network: Network[Any]) -> Policy:
             return self.policy(network.heads(PARSER), network.encode(batch), batch)
 
-        reference = GoldTrees.of(system, batch.starts, heads, (labels, head.labeller.legal))
+        reference = system.reference(batch.starts, heads, Labels(labels, head.labeller.legal))
         policy = Policy.of(problem, head.moves(step.states))
         return Episode(policy, reference, step.minibatch.sentences, rng, rewards, policy_of)
 
 
-def _label(heads: list[ParserHead], states: list[Floats], arcs: Arcs) -> Floats:
+def _select(heads: list[ParserHead], states: list[Floats], batch: Batch) -> Floats:
+    return mean(
+        [head.selection(own, batch.starts) for head, own in zip(heads, states, strict=True)]
+    )
+
+
+def label(heads: list[ParserHead], states: list[Floats], arcs: Arcs) -> Floats:
     return mean([head.labeller(own, arcs) for head, own in zip(heads, states, strict=True)])
 
 
