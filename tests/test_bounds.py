@@ -14,13 +14,15 @@ RUNS = [
 ]
 
 
-@pytest.mark.parametrize(("system", "method"), RUNS)
-def test_training_and_parsing(system, method, tmp_path):
+@pytest.mark.parametrize(
+    ("system", "method", "context"), [*((*run, "full") for run in RUNS), ("swap", "dagger", "none")]
+)
+def test_training_and_parsing(system, method, context, tmp_path):
     rng, model, parsed = np.random.default_rng(0), tmp_path / "m", tmp_path / "parsed"
     odd = [sentence_of(random_tree(rng, length)) for length in (1, 2, 45, 90, 230, 1)]
     path = write(tmp_path / "t", [*odd, *list(read(TRAIN))[:20], sentence_of([-1, 0, -1])])
     options = "--system", system, "--method", method, "--preset", "fast", "--epochs", 3
-    output_of("train", path, "-o", model, *options, "--threads", 1)
+    output_of("train", path, "-o", model, *options, "--context", context, "--threads", 1)
     (text := tmp_path / "in.txt").write_text(" ".join(map(" ".join, forms_of(path))), "utf-8")
     ways = [[path], [text, "--confidence"], [path, "--beam", 3], [path, "--keep-annotated"]]
     ways.append([path, "--k-best", 3])

@@ -57,10 +57,14 @@ def learners():
     return {"words": words, "pieces": segmenting.learner_for(read(TRAIN), 1, 1, 1)}
 
 
-@pytest.mark.parametrize("kind", ["words", "pieces"])
-def test_every_weight_of_every_task(kind, learners, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "context"), [("words", "full"), ("pieces", "full"), ("pieces", "left")]
+)
+def test_every_weight_of_every_task(kind, context, learners, monkeypatch):
     monkeypatch.setattr(parsing, "NO_CUES", 1)  # cues are inputs, which pass no gradient
-    network, minibatch = in_miniature(learners[kind], vector_mean=[1, 0], vector_spread=[1, 2])
+    network, minibatch = in_miniature(
+        learners[kind], vector_mean=[1, 0], vector_spread=[1, 2], context=context
+    )
     ((encoder, heads, weights, _),) = network.members
     network.members[0].refresh(weights)
 

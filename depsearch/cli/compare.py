@@ -53,7 +53,7 @@ def _listed(values: tuple[str, ...]) -> list[str]:
 @click.option(
     "--seeds", type=click.IntRange(1, 100), default=3, show_default=True, help="Runs of each."
 )
-@settings("preset", "epochs")
+@settings("preset", "context", "epochs")
 @threads_option
 @json_option
 def compare(

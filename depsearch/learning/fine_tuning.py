@@ -24,14 +24,14 @@ KEPT = 0.4  # of the weights, at the full rate
 def inherit(options: Options, start: Model) -> dict[str, Any]:
     """The options that the weights were made for, and the method unless another is given."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    old = start.options
+    old = {"context": "full"} | start.options
     if "vectors" in given:
         given["vectors"] = os.path.basename(given["vectors"])
-    for name in ("preset", "system", "vectors"):
+    for name in ("preset", "system", "context", "vectors"):
         if given.get(name) not in (None, old.get(name)):
             has = f"{flag(name)} {old[name]}" if name in old else f"no {flag(name)}"
             raise DepsearchError(f"--init keeps its model's network, which has {has}")
-    kept = ["preset", "system", "vectors", "encoder", "parser_only"]
+    kept = ["preset", "system", "context", "vectors", "encoder", "parser_only"]
     if given.get("method", old["method"]) == old["method"]:
         kept += ["method", *METHODS.options.get(old["method"], ())]
         if given.get("sampler") in ("single", "oracle"):

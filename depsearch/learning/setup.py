@@ -107,7 +107,11 @@ def set_up(
     threads: int, bar: bool = False,
 ) -> Setup:  # fmt: skip
     train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
-    blueprint = start.network.blueprint if start else Blueprint(preset.sizes)
+    blueprint = (
+        start.network.blueprint
+        if start
+        else Blueprint(preset.sizes, context=options.get("context", "full"))
+    )
     vocabulary = Vocabulary(blueprint.features).extended(train.columns)
     every = train + _without_lemmas(data.silver) if data.silver else train
     if data.silver:

@@ -18,6 +18,7 @@ class Blueprint:
     # Each pretrained dimension's mean and standard deviation on the training words.
     vector_mean: list[float] = field(default_factory=list)
     vector_spread: list[float] = field(default_factory=list)
+    context: str = "full"
     quantised: bool = True  # in inference; a model keeps the arithmetic that it was scored in
 
     @staticmethod

@@ -7,7 +7,10 @@ from depsearch.network.blueprint import Blueprint
 from depsearch.network.embeddings import Embeddings
 from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape
 from depsearch.network.lstm import BiLSTM, Order
+from depsearch.network.window import Window
 from depsearch.runtime.arrays import Floats
+
+WINDOWS = {"left": range(3), "none": range(-1, 2)}  # by context: the neighbours of a word
 
 
 class Encoder:
@@ -20,11 +23,15 @@ class Encoder:
         if len(self.mean):
             self.pretrained = Linear(store, "pretrained", len(self.mean), self.width, gain=0.3)
             inputs += self.width
+        self.context, self.layers = blueprint.context, list[BiLSTM | Window]()
+        if reach := WINDOWS.get(self.context):
+            self.layers.append(Window(store, inputs, self.width, reach))
+            inputs = self.width
         # Residual, but not around the first layer: a path from the words themselves overfits.
-        self.layers = [
+        self.layers += (
             BiLSTM(store, f"lstm{i}", self.width if i else inputs, sizes.lstm, residual=i > 0)
-            for i in range(sizes.layers)
-        ]
+            for i in range(0 if self.context == "none" else sizes.layers)
+        )
         self.special = store("special", (SPECIAL_ROWS, self.width), 0.1)
 
     def __call__(self, batch: Batch, tape: Tape) -> Floats:
@@ -40,7 +47,7 @@ class Encoder:
         return self.with_special([X * mask])
 
     def words(self, batch: Batch, tape: Tape | None = None) -> Floats:
-        X, order = self._embed(batch, tape), Order.of(batch)
+        X, order = self._embed(batch, tape), Order.of(batch, self.context == "full")
         for layer in self.layers:
             X = layer(X, order, tape)
         return X

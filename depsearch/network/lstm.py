@@ -27,11 +27,14 @@ class Order(NamedTuple):
     starts: Ints
     lengths: Ints
     given_lengths: Ints  # in the batch's own order
+    is_two_way: bool  # or else both halves of a layer read from left to right
 
     @staticmethod
-    def of(batch: Batch) -> "Order":
+    def of(batch: Batch, is_two_way: bool) -> "Order":
         order = np.argsort(-batch.lengths, kind="stable")
-        return Order(batch.starts[order], batch.lengths[order].astype(np.int64), batch.lengths)
+        return Order(
+            batch.starts[order], batch.lengths[order].astype(np.int64), batch.lengths, is_two_way
+        )
 
 
 class Recurrence(NamedTuple):
@@ -116,7 +119,9 @@ def tanh(x: Real) -> Real:
 
 @inline
 def _row(order: Order, i: int, direction: int, t: int) -> int:
-    return int(order.starts[i] + (order.lengths[i] - 1 - t if direction else t))
+    return int(
+        order.starts[i] + (order.lengths[i] - 1 - t if direction and order.is_two_way else t)
+    )
 
 
 @helper

@@ -44,6 +44,9 @@ class Option(NamedTuple):
 OPTIONS = {
     "preset": Option("The network's size and its schedule.", PRESETS, default="default"),
     "system": Option("The transition system.", SYSTEMS, default="swap"),
+    "context": Option(
+        "What the encoder sees of the sentence.  [default: full]", ("full", "left", "none")
+    ),
     "method": Option("How to train.", METHODS, default="lols"),
     "epochs": Option("Passes over the data.  [default: by preset and size]", limits=(1, 100_000)),
     "seed": Option("For all randomness.", limits=(0, 2**32 - 1), default=1),
@@ -75,6 +78,7 @@ class Options(TypedDict, total=False):
 
     preset: str
     system: str
+    context: str
     method: str
     epochs: int
     seed: int
@@ -107,6 +111,8 @@ def resolve(given: Mapping[str, Any]) -> Options:
             )
     if "encoder" in given and "vectors" in given:
         raise DepsearchError("--encoder and --vectors do not go together; choose one")
+    if "encoder" in given and given.get("context", "full") != "full":
+        raise DepsearchError("--encoder sees the whole sentence, so it needs --context full")
     options = defaults | METHODS.options[method] | given
     if options.get("sampler") == "random" and options["samples"] == 1:
         raise DepsearchError(

@@ -68,7 +68,7 @@ def divergence(parsing: Signatures, training: Signatures) -> float:
 
 def _signatures(examples: Examples, features: Ints) -> list[tuple[int, ...]]:
     tags = np.concatenate([[-2, -1], features[:, SLOTS[UPOS].start]])  # after the special rows
-    return list(map(tuple, tags[examples.rows[examples.starts[: examples.size[0]], 1:]].tolist()))
+    return list(map(tuple, tags[examples.rows[examples.starts[: examples.size[0]], 1:4]].tolist()))
 
 
 @kernel

@@ -187,7 +187,11 @@ def speed(bench: Bench, words: int) -> None:
             one, large = (bench.parse_command(folder, name, path) for path in inputs[kind])
             costs = {"words": words, "one sentence": timed(*one, repeats=3).seconds}
             for cores in sorted({1, len(ALL_CORES) if on_all_cores else 1}):
-                cost = timed(*large, cores=cores, repeats=3 if name in ("fast", "default") and cores == 1 else 1)
+                cost = timed(
+                    *large,
+                    cores=cores,
+                    repeats=3 if name in ("fast", "default") and cores == 1 else 1,
+                )
                 bench.record("parsing", kind, name, str(cores), value=cost._asdict() | costs)
     bench.record("timed on", value=folder.name)
 

@@ -7,6 +7,8 @@ import numpy as np
 from depsearch.runtime.arrays import Floats, Ints
 from depsearch.runtime.jit import kernel
 from depsearch.search.problem import Problem, Reference, allocate, cheapest
+from depsearch.tasks.parse.building import SLOTS, Building
+from depsearch.tasks.parse.cues import CUES, FOCUS
 from depsearch.tasks.parse.head_selection import REACH
 from depsearch.tasks.parse.labels import Labels
 from depsearch.tasks.parse.problem import GoldTrees, Transitions
@@ -18,8 +20,8 @@ _SENTENCES = 500  # at a time
 
 class Derivations(Protocol):
     @property
-    def kinds(self) -> int:
-        """Of action."""
+    def shape(self) -> tuple[int, int, int]:
+        """The counts of a place's rows and cues, and of the kinds of action."""
 
     def problem(self, starts: Ints, arcs: Floats) -> Problem:
         """`arcs` is head selection's probabilities."""
@@ -35,13 +37,14 @@ class Derivations(Protocol):
 
 class OnStack(NamedTuple):
     system: System
+    sees_tree: bool
 
     @property
-    def kinds(self) -> int:
-        return self.system.moves
+    def shape(self) -> tuple[int, int, int]:
+        return SLOTS if self.sees_tree else FOCUS, CUES, self.system.moves
 
     def problem(self, starts: Ints, arcs: Floats) -> Problem:
-        return Transitions.of(self.system, starts, arcs)
+        return (Building.of if self.sees_tree else Transitions.of)(self.system, starts, arcs)
 
     def reference(self, starts: Ints, heads: Ints, labels: Labels | None = None) -> Reference:
         return GoldTrees.of(self.system, starts, heads, labels)
@@ -59,8 +62,8 @@ class OnStack(NamedTuple):
         return name, *arc(self.system, state, action)
 
 
-def derivations_of(system: Any) -> Derivations:
-    own: Derivations = system if hasattr(system, "problem") else OnStack(system)
+def derivations_of(system: Any, sees_tree: bool = False) -> Derivations:
+    own: Derivations = system if hasattr(system, "problem") else OnStack(system, sees_tree)
     return own
 
 

@@ -19,7 +19,6 @@ from depsearch.search.episode import Episode
 from depsearch.search.greedy import greedy_search
 from depsearch.search.policy import Policy
 from depsearch.tasks.parse.confidence import Calibration, prior
-from depsearch.tasks.parse.cues import CUES, FOCUS
 from depsearch.tasks.parse.derivations import Derivations, derivations_of
 from depsearch.tasks.parse.head_selection import HeadSelection, probability_of_arcs
 from depsearch.tasks.parse.labeller import Arcs, Labeller
@@ -60,11 +59,14 @@ class Parsing(Annotator[ParserHead]):
     root_labels: list[str]  # seen on an arc from the root
     word_labels: list[str]  # seen on any other arc
     calibration: Calibration
+    cued: bool = True  # by head selection, which looks at the whole sentence
+    sees_tree: bool = False
 
     @classmethod
     def of(cls, treebank: Treebank, options: Options, earlier: Self | None) -> Self:
         widths, calibration = PRESETS[options["preset"]].widths, prior(len(treebank.heads))
-        self = earlier or cls(options["system"], 1, widths, [], [], [], calibration)
+        full = options.get("context", "full") == "full"
+        self = earlier or cls(options["system"], 1, widths, [], [], [], calibration, full, not full)
         seen = set(zip(treebank.columns[DEPREL], treebank.heads.clip(max=1).tolist(), strict=True))
 
         def seen_on(head: int, old: list[str], fallback: list[str]) -> list[str]:
@@ -89,15 +91,14 @@ class Parsing(Annotator[ParserHead]):
             raise DepsearchError(
                 f"the model's transition system `{self.system}` is not registered in this program"
             )
-        return derivations_of(SYSTEMS[self.system]())
+        return derivations_of(SYSTEMS[self.system](), self.sees_tree)
 
     def head(self, store: Store, inputs: int) -> ParserHead:
         seen = [set(self.word_labels), set(self.root_labels)]
         legal = np.array([[label in there for label in self.labels] for there in seen])
-        shape = FOCUS, CUES, self.derivations.kinds
         return ParserHead(
             HeadSelection(store, inputs, self.widths["heads"]),
-            ActionScorer(store, "moves", inputs, self.widths["moves"], shape),
+            ActionScorer(store, "moves", inputs, self.widths["moves"], self.derivations.shape),
             Labeller(store, inputs, self.widths["labels"], legal),
         )
 
@@ -114,7 +115,8 @@ class Parsing(Annotator[ParserHead]):
         self, heads: list[ParserHead], states: list[Floats], batch: Batch, of_heads: Floats
     ) -> Policy:
         scorers = [head.moves(own) for head, own in zip(heads, states, strict=True)]
-        return Policy.of(self.derivations.problem(batch.starts, of_heads), combine(scorers))
+        cues = of_heads if self.cued else np.zeros_like(of_heads)
+        return Policy.of(self.derivations.problem(batch.starts, cues), combine(scorers))
 
     def decode(
         self, heads: list[ParserHead], states: list[Floats], batch: Batch, beam: int,
@@ -177,7 +179,7 @@ class Parsing(Annotator[ParserHead]):
     ) -> Episode:
         batch, rng, system = step.minibatch.batch, step.tape.rng, self.derivations
         shown = np.repeat(rng.random((len(batch.lengths), 1)) >= NO_CUES, batch.lengths, axis=0)
-        problem = system.problem(batch.starts, probabilities * shown)
+        problem = system.problem(batch.starts, probabilities * (shown & self.cued))
 
         def rewards(outputs: Ints) -> Floats:
             """A word counts if it has its gold head, and would then get its gold label."""

@@ -14,7 +14,7 @@ import numpy as np
 from depsearch.network.scorer import KINDS
 from depsearch.runtime.arrays import Floats, Ints, Real
 from depsearch.runtime.jit import helper, inline, methods
-from depsearch.tasks.parse.cues import row_of
+from depsearch.tasks.parse.cues import CUES, FOCUS, row_of
 from depsearch.tasks.parse.head_selection import REACH, probability
 from depsearch.tasks.parse.labels import Labels, losses_by_label
 from depsearch.tasks.parse.systems.configuration import NONE
@@ -166,7 +166,7 @@ class PendingGold(NamedTuple):
 class EasyFirst:
     """Its own `Derivations`, since it has no stack."""
 
-    kinds = 2
+    shape = FOCUS, CUES, 2
 
     def problem(self, starts: Ints, arcs: Floats) -> Pending:
         width = min(WINDOW, int(np.diff(starts).max()))

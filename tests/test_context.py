@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from helpers import DEV, STACKS, TRAIN, moves_in
+
+import depsearch
+from depsearch.network.layer import SPECIAL_ROWS
+from depsearch.pipeline.annotation import batch_of
+from depsearch.search.problem import allocate
+from depsearch.tasks.parse.building import Building
+from depsearch.tasks.parse.head_selection import REACH
+from depsearch.tasks.parse.systems.system import arc
+from depsearch.treebank import Sentence
+from depsearch.treebank.table import Rows
+
+
+@pytest.mark.parametrize(
+    ("context", "reached"), [("none", [4, 5, 6]), ("left", [3, 4, 5, 6, 7, 8])]
+)
+def test_a_word_changes_only_the_states_that_may_see_it(context, reached):
+    parser = depsearch.train(
+        TRAIN, DEV, preset="fast", context=context, epochs=20, parser_only=True
+    )
+    assert parser.model.record["dev"]["las"] > 55 and not parser.model.parsing.cued
+
+    def states(word):
+        table = Rows([Sentence.of_forms("", 0, ["the"] * 5 + [word] + ["the"] * 3)])
+        return parser.network.encode(batch_of(table, parser.vocabulary, None)[0])[0][SPECIAL_ROWS:]
+
+    assert np.flatnonzero((states("is") != states(".")).any(axis=1)).tolist() == reached
+
+
+@pytest.mark.parametrize("system", STACKS.values(), ids=STACKS)
+def test_the_scorer_sees_the_outermost_dependents(system):
+    rng, arcs = np.random.default_rng(0), np.zeros((9, 2 * REACH + 1), "f")
+    problem = Building.of(system, np.array([0, 9]), arcs)
+    state, spare = allocate(problem, 2)
+    for _ in range(20):
+        problem.start(state, 0)
+        heads = {}
+        while not problem.is_final(state):
+            expected = []
+            for word in system.focus(state)[1:3]:
+                own = [d for d, h in heads.items() if h == word > 0]
+                expected += (
+                    min([d for d in own if d < word], default=-1),
+                    max([d for d in own if d > word], default=-1),
+                )
+            assert [row - 1 for row in problem.features(state, 0)[0][4:]] == expected
+            head, dependent = arc(system, state, move := rng.choice(moves_in(system.legal(state))))
+            heads[dependent] = head
+            problem.copy_state(state, spare)
+            assert problem.same_state(state, spare)
+            problem.apply(spare, move)
+            state, spare = spare, state
