@@ -17,6 +17,7 @@ from depsearch.cli.compare import compare
 from depsearch.cli.evaluate import evaluate
 from depsearch.cli.info import info
 from depsearch.cli.parse import parse
+from depsearch.cli.roles import roles
 from depsearch.cli.show import show
 from depsearch.cli.trace import trace
 from depsearch.cli.train import train
@@ -52,7 +53,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, parse, evaluate, show, info, analyze, trace, compare],
+    commands=[train, parse, evaluate, show, info, analyze, trace, compare, roles],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="depsearch")

@@ -1,7 +1,7 @@
 """What is drawn of a sentence, whatever it is drawn on."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from depsearch.evaluation.arcs import judge_arcs, relation_ids
 from depsearch.evaluation.sources import in_step
 from depsearch.runtime.files import PathLike
-from depsearch.treebank import DEPREL, FORM, UPOS, Sentence, heads_of, label_of, read
+from depsearch.treebank import DEPREL, FORM, ROOT, UPOS, Sentence, heads_of, label_of
+from depsearch.treebank.propositions import has_frame_column, propositions_of, read_open
 
 MAX_WORDS = 2_000  # a drawing's area can grow with the square of its length
 
@@ -30,19 +31,24 @@ class Word(NamedTuple):
 class Drawing(NamedTuple):
     title: str
     words: list[Word]
+    roles: Sequence[Arc] = ()  # from predicates; a frame is an arc from the root
 
 
 def drawings(path: PathLike, gold: PathLike | None = None) -> Iterator[Drawing]:
-    pairs = in_step(gold, path) if gold else ((s, s) for s in read(path) if s.words)
+    pairs = in_step(gold, path) if gold else ((s, s) for s in read_open(path) if s.words)
+    is_plain = True  # or else any further columns are declared, and no propositions
     for number, (reference, sentence) in enumerate(pairs, 1):
         sentence.check_length(MAX_WORDS, "drawing")
+        is_plain &= not any("global.columns" in line for _, line in sentence.others)
         arcs = _arcs(sentence)
         wanted = _corrections(arcs, _arcs(reference)) if gold else [None] * len(arcs)
         words = [
             Word(row[FORM], row[UPOS], arc, right)
             for row, arc, right in zip(sentence.words, arcs, wanted, strict=True)
         ]
-        yield Drawing(sentence.sent_id or f"sentence {number}", words)
+        yield Drawing(
+            sentence.sent_id or f"sentence {number}", words, _roles(sentence) if is_plain else ()
+        )
 
 
 def is_right_to_left(text: str) -> bool:
@@ -63,6 +69,18 @@ def stack_up(spans: list[tuple[int, int]], size: int) -> list[int]:
 def _arcs(sentence: Sentence) -> list[Arc]:
     rows = zip(heads_of(sentence), sentence.words, strict=True)
     return [Arc(head, word, label_of(row[DEPREL])) for word, (head, row) in enumerate(rows, 1)]
+
+
+def _roles(sentence: Sentence) -> list[Arc]:
+    arcs = []
+    for predicate, frame, arguments in (
+        propositions_of(sentence) if has_frame_column(sentence) else ()
+    ):
+        arcs.append(Arc(ROOT, predicate, frame))
+        arcs += (
+            Arc(predicate, word, role) for word, role in arguments.items() if word != predicate
+        )
+    return arcs
 
 
 def _corrections(arcs: list[Arc], gold: list[Arc]) -> list[Arc | None]:

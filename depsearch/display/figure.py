@@ -63,7 +63,8 @@ def _panel(tree: Layout) -> Panel:
     if tree.right_to_left:
         middles = [end + MARGIN - middle for middle in middles]
     above, below = (
-        LEVEL * max((a.level for a in arcs), default=0) for arcs in (tree.arcs, tree.gold)
+        LEVEL * max((a.level for a in arcs), default=0)
+        for arcs in (tree.arcs, tree.gold + tree.roles)
     )
     top = MARGIN + HEADING + above
     words = [
@@ -75,7 +76,7 @@ def _panel(tree: Layout) -> Panel:
         for word, x in zip(tree.words, middles, strict=True)
     ]
     curves = [_curve(arch, middles, top, -1) for arch in tree.arcs]
-    curves += [_curve(arch, middles, top + WORD_ROW, 1) for arch in tree.gold]
+    curves += [_curve(arch, middles, top + WORD_ROW, 1) for arch in tree.gold + tree.roles]
     note = f"· {len(tree.gold)} wrong, with gold arcs dashed below" if tree.gold else ""
     title = _legible(tree.title)
     width = max(end, MARGIN + _width(title + note, FONT)) + MARGIN
@@ -85,7 +86,7 @@ def _panel(tree: Layout) -> Panel:
 def _columns(tree: Layout) -> list[int]:
     """Each word's width, with room for a label between it and its neighbour."""
     widths = [max(_width(w.form, FONT), _width(w.upos, SMALL_FONT)) + WORD_GAP for w in tree.words]
-    for arc, _, _ in tree.arcs + tree.gold:
+    for arc, _, _ in tree.arcs + tree.gold + tree.roles:
         room = _width(arc.label, SMALL_FONT) + HEAD_OFFSET + 2 * CORNER
         for word in arc[:2] if abs(arc.head - arc.dependent) == 1 else [arc.dependent]:
             if word != ROOT:

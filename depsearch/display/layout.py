@@ -9,7 +9,7 @@ from depsearch.treebank import ROOT, UNKNOWN
 class Arch(NamedTuple):
     arc: Arc
     level: int
-    kind: str  # "wrong", "gold", or empty
+    kind: str  # "wrong", "gold", "role", or empty
 
 
 class Layout(NamedTuple):
@@ -18,6 +18,7 @@ class Layout(NamedTuple):
     right_to_left: bool
     arcs: list[Arch]  # above the words
     gold: list[Arch]  # below them
+    roles: list[Arch]  # likewise; a tree has either these or corrections
 
 
 def lay_out(drawing: Drawing) -> Layout:
@@ -25,9 +26,10 @@ def lay_out(drawing: Drawing) -> Layout:
     arcs = {word.arc: "wrong" if word.gold else "" for word in words if word.arc.head != UNKNOWN}
     gold = {word.gold: "gold" for word in words if word.gold}
     right_to_left = is_right_to_left("".join(word.form for word in words))
-    return Layout(
-        drawing.title, words, right_to_left, _stacked(arcs, len(words)), _stacked(gold, len(words))
+    stacks = (
+        _stacked(each, len(words)) for each in (arcs, gold, dict.fromkeys(drawing.roles, "role"))
     )
+    return Layout(drawing.title, words, right_to_left, *stacks)
 
 
 def _stacked(kinds: dict[Arc, str], words: int) -> list[Arch]:

@@ -44,6 +44,7 @@ DAGGER = Plan(Costs.ORACLE, reference_out=1.0)
 
 class RollIn(NamedTuple):
     plan: Plan
+    led: int  # the first steps, which the reference takes
     samples: bool  # from the policy, rather than taking its best
     learner: Policy
     actor: Policy  # rolls in and out
@@ -63,7 +64,10 @@ def imitate(
     policy, reference, examples = episode.policy, episode.reference, episode.examples()
     rollouts = Rollouts.allocate(policy.problem, reference, plan.prune)
     plan = plan._replace(costs=int(plan.costs))  # numba is slow to look up an enum's type
-    run = RollIn(plan, loss.probabilistic, policy, actor or policy, reference, rollouts, examples)
+    led = episode.first_stage * episode.is_hybrid
+    run = RollIn(
+        plan, led, loss.probabilistic, policy, actor or policy, reference, rollouts, examples
+    )
     instances = np.arange(len(episode.instances)) if instances is None else instances
     candidates = _roll_in(run, instances, allocate(policy.problem), episode.output, episode.seed())
     episode.tally.update(
@@ -92,17 +96,23 @@ def _roll_in_one(run: RollIn, instance: int, state: Ints, output: Ints) -> int:
     problem, examples, candidates = run.learner.problem, run.examples, 0
     problem.start(state, instance)
     complete = run.reference.begin(instance)
+    step, rolls_out = (
+        0,
+        run.plan.costs == Costs.ROLL_OUT and not _is_exact(run, run.plan.reference_out),
+    )
     while not problem.is_final(state):
         count = weigh(run.learner, state)
-        if count > SHORTLIST and run.plan.costs == Costs.ROLL_OUT:
+        if count > SHORTLIST and rolls_out:
             count = _shortlist(run.learner, run.reference, state, count)
         action = run.learner.actions[0]
         if count > 1:
             first, end = add_example(run.learner, state, count, examples)
             actions, costs = examples.actions[first:end], examples.costs[first:end]
             candidates += _cost(run, state, actions, costs, complete)
-            action = actions[_choose(run, state, actions, examples.scores[first:end], costs)]
+            scores, is_led = examples.scores[first:end], step < run.led
+            action = actions[_choose(run, state, actions, scores, costs, is_led)]
         take(problem, state, action, output)
+        step += 1
     return candidates
 
 
@@ -127,13 +137,19 @@ def _shortlist(policy: Policy, reference: Reference, state: Ints, count: int) ->
 
 
 @helper
+def _is_exact(run: RollIn, share: float) -> bool:
+    """Whether the oracle knows what the roll-outs would give."""
+    return share == 1 and run.reference.exact and run.plan.prune
+
+
+@helper
 def _cost(run: RollIn, state: Ints, actions: Ints, costs: Floats, complete: bool) -> int:
     """Set the costs, and return the number of candidates that were rolled out."""
     plan, reference, share = run.plan, run.reference, run.plan.reference_out
     if not plan.each_step:  # drawn once, for all the candidates
         share = 1.0 if np.random.random() < share else 0.0
     is_static = plan.costs == Costs.STATIC
-    no_need_to_step = plan.costs == Costs.ORACLE or (share == 1 and reference.exact and plan.prune)
+    no_need_to_step = plan.costs == Costs.ORACLE or _is_exact(run, share)
     if is_static or (no_need_to_step and reference.has_costs(state)):
         # A static oracle fixes one derivation, which a partial answer cannot.
         ask_oracle(reference, state, actions, costs, is_static and complete)
@@ -152,14 +168,16 @@ def _cost(run: RollIn, state: Ints, actions: Ints, costs: Floats, complete: bool
 
 
 @helper
-def _choose(run: RollIn, state: Ints, actions: Ints, scores: Floats, costs: Floats) -> int:
+def _choose(
+    run: RollIn, state: Ints, actions: Ints, scores: Floats, costs: Floats, is_led: bool
+) -> int:
     """The place of the action to go on with."""
     if run.plan.follow_cheapest:
         return best_free(scores, costs)
     if run.plan.each_step:
         scores = run.actor.scores[: len(actions)]
         score(run.actor, state, actions, scores)
-    if np.random.random() < run.plan.reference_in:
+    if np.random.random() < run.plan.reference_in or is_led:
         own = run.learner.costs[: len(costs)]
         ask_oracle(run.reference, state, actions, own, False)
         return best_free(scores, own)

@@ -20,7 +20,7 @@ from depsearch.options import UNLABELLED_WORDS, Options, resolve
 from depsearch.pipeline.model import Model
 from depsearch.pipeline.parser import Parser
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, check_inputs, check_output, is_stream
+from depsearch.runtime.files import PathLike, check_inputs, check_model_output, is_stream
 from depsearch.runtime.threads import thread_count
 from depsearch.treebank.folder import training_files
 
@@ -95,10 +95,7 @@ def _checkpoint_for(
 ) -> Path | None:
     """Refuses an output that would cost the user a file, or a run."""
     if output is not None:
-        check_output(output, inputs)
-        is_treebank = os.fspath(output).endswith((".conllu", ".conllu.gz", ".conllu.xz"))
-        if is_treebank and os.path.exists(output):
-            raise DepsearchError(f"{output}: is named like a treebank, and would be overwritten")
+        check_model_output(output, inputs)
     if output is None or is_stream(output):
         if resume:
             raise DepsearchError("--resume needs an output file, beside which the checkpoint lies")

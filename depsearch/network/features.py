@@ -60,7 +60,7 @@ def _shape(form: str) -> str:
     return _DIGITS.sub("0", _LETTERS.sub("a", form))[:6]
 
 
-def _whole(kind: str, fold: Callable[[str], str] = str) -> Field:
+def whole_cell(kind: str, fold: Callable[[str], str] = str) -> Field:
     return Field(1, lambda cells: Spans.of(kind, ["" if c == "_" else fold(c) for c in cells]))
 
 
@@ -77,9 +77,9 @@ def _feature_spans(cells: list[str]) -> Spans:
 FORM_FIELD = Field(len(_FORM_KINDS), _form_spans)
 WORD_FIELDS = {
     FORM: FORM_FIELD,
-    LEMMA: _whole("L", str.lower),
-    UPOS: _whole("U"),
-    XPOS: _whole("X"),
+    LEMMA: whole_cell("L", str.lower),
+    UPOS: whole_cell("U"),
+    XPOS: whole_cell("X"),
     FEATS: Field(MAX_FEATS, _feature_spans),
 }
 

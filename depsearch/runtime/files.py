@@ -140,3 +140,10 @@ def _explaining_failure(path: PathLike) -> Iterator[None]:
         raise
     except OSError as error:
         raise DepsearchError(f"{path}: cannot be written: {error.strerror or error}") from None
+
+
+def check_model_output(output: PathLike, inputs: Iterable[PathLike | None]) -> None:
+    check_output(output, inputs)
+    is_treebank = os.fspath(output).endswith((".conllu", ".conllu.gz", ".conllu.xz"))
+    if is_treebank and os.path.exists(output):
+        raise DepsearchError(f"{output}: is named like a treebank, and would be overwritten")

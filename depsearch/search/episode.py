@@ -25,6 +25,8 @@ class Episode:
     rewards: Callable[[Ints], Floats]  # of an output, for each instance
     policy_of: Callable[[Network[Any]], Policy]  # for the same instances, of another network
     observer: Callable[[Examples], None] | None = None
+    first_stage: int = 0  # the steps of a derivation that a hybrid roll-in leaves to the reference
+    is_hybrid: bool = False
     # Whether later stages, such as labelling, also learn on the output that the method reached.
     feeds_later_stages: bool = False
     # Sums of the loss, decisions, candidates rolled out, and words covered by updates.

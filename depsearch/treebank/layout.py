@@ -32,6 +32,7 @@ class Layout:
     separator: str = "\t"
     quoted: bool = False  # by a spreadsheet; if so, quotes around a cell are not part of it
     filled: tuple[int, ...] = ()  # the columns that are to be written, even if they were not there
+    open_ended: bool = False  # whether a row may go on past the named columns
 
     def declaring(self, declaration: re.Match[str]) -> "Layout":
         names = re.findall(r'[^\s,;"]+', declaration[1].lower())
@@ -66,11 +67,12 @@ class Layout:
         return self.names == self._row_names and self.separator == "\t" and not self.quoted
 
     def row(self, cells: list[str]) -> list[str]:
-        """The row of a line's cells, which are as many as the names."""
+        """The row of a line's cells, which are no fewer than the names."""
         if self.quoted or (self._id_is_first and _QUOTED.fullmatch(cells[0])):
             cells = list(map(_unquote, cells))
+        further = [cell or "_" for cell in cells[len(self.names) :]]
         cells.append("_")
-        return [cells[place] or "_" for place in self._places]
+        return [cells[place] or "_" for place in self._places] + further
 
     def cells(self, line: str) -> str | list[str]:
         """A comment, or else a line's cells: none for a blank line or a header."""

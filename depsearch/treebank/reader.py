@@ -7,7 +7,7 @@ into rows can then be left to whichever thread, process or machine will use them
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from depsearch.runtime.errors import DepsearchError
@@ -31,9 +31,12 @@ _PLAIN_TEXT = (
 )
 
 
-def read(path: PathLike) -> Iterator[Sentence]:
+def read(path: PathLike, open_ended: bool = False) -> Iterator[Sentence]:
     """Stream the sentences of a CoNLL-U file. Comments that belong to none come as an empty one."""
-    return chain.from_iterable(passages(path, 1))
+    found = passages(path, 1)
+    if open_ended:
+        found = (replace(p, layout=replace(p.layout, open_ended=True)) for p in found)
+    return chain.from_iterable(found)
 
 
 @dataclass(frozen=True)
@@ -45,14 +48,14 @@ class Passage:
 
     def __iter__(self) -> Iterator[Sentence]:
         layout = self.layout
-        width, plain = _clean_width(layout), layout.is_plain
+        (width, widest), plain = _clean_widths(layout), layout.is_plain
         sentence = Sentence(self.source, self.line, written=layout.written)
         detached = False  # whether a blank line has followed its comments
         words = sentence.words
         for number, line in numbered(self.line, self.text):
             cells = line.split("\t")
             # Nearly every line is the next word or a comment, clean; the rest take the careful way.
-            if cells[0] == _NEXT_ID[len(words)] and len(cells) == width and all(cells):
+            if cells[0] == _NEXT_ID[len(words)] and width <= len(cells) <= widest and all(cells):
                 words.append(cells if plain else layout.row(cells))
             elif (
                 line[:2] == "# "
@@ -74,7 +77,7 @@ class Passage:
                         layout = layout.declaring(declaration)
                         if cause := _MISPLACED if words else layout.fault:
                             raise DepsearchError(f"{self.source}:{number}: {cause}")
-                        width, plain = _clean_width(layout), layout.is_plain
+                        (width, widest), plain = _clean_widths(layout), layout.is_plain
                         sentence.written = layout.written
                         tidy = " ".join([tidy, *map(str.upper, layout.added)])
                     cause = _add_other(sentence, tidy)
@@ -144,9 +147,10 @@ def _cuts(path: PathLike, lines: int, live: bool) -> Iterator[tuple[int, str]]:
         yield start, "".join(pending)
 
 
-def _clean_width(layout: Layout) -> int:
-    """The width of a line that its first cell can vouch for."""
-    return len(layout.names) if layout.names[:1] == COLUMNS[:1] else 0
+def _clean_widths(layout: Layout) -> tuple[int, int]:
+    """The least and the most cells of a line that its first cell can vouch for."""
+    width = len(layout.names) if layout.names[:1] == COLUMNS[:1] else 0
+    return width, MAX_SENTENCE if layout.open_ended and not layout.declared else width
 
 
 def _add_row(sentence: Sentence, cells: list[str], layout: Layout, has_tabs: bool) -> str | None:
@@ -154,7 +158,7 @@ def _add_row(sentence: Sentence, cells: list[str], layout: Layout, has_tabs: boo
     count, width = len(sentence.words), len(layout.names)
     if {"id", "form"} <= {cell.lower() for cell in cells} and not _ID.fullmatch(cells[0]):
         return f"the columns must come in the order {' '.join(layout.names).upper()}"
-    if len(cells) != width:
+    if len(cells) < width or (len(cells) > width and (layout.declared or not layout.open_ended)):
         hint = _hint(
             sentence, layout, has_tabs, f"columns are separated by tabs, and {_PLAIN_TEXT}"
         )

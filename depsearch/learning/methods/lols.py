@@ -11,7 +11,8 @@ class Lols(Method):
     warm_share = 0.5
 
     def teach(self, episode: Episode) -> None:
-        # A hybrid roll-in takes its moves from the policy and its labels from the reference.
+        # A hybrid roll-in takes one stage from the reference: a tree's labels, or a frame.
+        episode.is_hybrid = self.options["roll_in"] == "hybrid"
         episode.feeds_later_stages = self.options["roll_in"] in ("learned", "mixed")
         super().teach(episode)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from depsearch.network.hashing import BASE, mix, rows_of
 from depsearch.runtime.arrays import Bools, Ints, offsets, spans
 from depsearch.tasks.lemmatise.edits import LONGEST, Casing, Swap
 
@@ -17,9 +18,8 @@ ROWS = 1 << 14  # of the features' embeddings
 SUPPORT = 3  # the forms that make a swap of starts, or a lemma's ending, usual
 SHORTEST_STEM = 2
 
-_BASE = 0x2545F4914F6CDD1D
 _POWERS, _INVERSES = (
-    np.array([pow(_BASE, sign * n, 2**64) for n in range(2 * LONGEST + 1)], np.uint64)
+    np.array([pow(BASE, sign * n, 2**64) for n in range(2 * LONGEST + 1)], np.uint64)
     for sign in (1, -1)
 )
 
@@ -130,12 +130,12 @@ class Endings:
         stems, new = edits // kinds, self._hashes[edits % kinds]
         old = spelled.between(words, stems, lengths[words])
         features = _rows(
-            (uses > 0) * _mix(old, new),
-            _mix(np.log2(1 + uses), relatives.clip(max=3)),
-            _mix(lengths[words] - stems, new),
-            (relatives > 0) * _mix(tags, new == 0),
-            _mix(stems.clip(max=8), relatives > 0),
-            *(_mix(spelled.between(words, (stems - n).clip(0), stems), new) for n in (1, 2, 3)),
+            (uses > 0) * mix(old, new),
+            mix(np.log2(1 + uses), relatives.clip(max=3)),
+            mix(lengths[words] - stems, new),
+            (relatives > 0) * mix(tags, new == 0),
+            mix(stems.clip(max=8), relatives > 0),
+            *(mix(spelled.between(words, (stems - n).clip(0), stems), new) for n in (1, 2, 3)),
         )
         return Candidates(words, edits, features)
 
@@ -147,26 +147,17 @@ def start_candidates(swaps: Sequence[Swap], forms: Sequence[str]) -> Candidates:
     heads = spelled.heads.take(olds.lengths, axis=1, mode="clip")
     fits: Bools = (heads == olds.wholes) & (olds.lengths < spelled.lengths[:, None])
     words, edits = np.nonzero(fits)
-    swap, cut = _mix(olds.wholes[edits], news.wholes[edits] + 1), olds.lengths[edits]
+    swap, cut = mix(olds.wholes[edits], news.wholes[edits] + 1), olds.lengths[edits]
     after = (
         spelled.between(words, cut, np.minimum(cut + n, spelled.lengths[words])) for n in (1, 2)
     )
-    return Candidates(words, edits, _rows(swap, *(_mix(swap, each) for each in after)))
+    return Candidates(words, edits, _rows(swap, *(mix(swap, each) for each in after)))
 
 
 def casing_candidates(count: int) -> Candidates:
     words, edits = np.divmod(np.arange(count * len(Casing)), len(Casing))
-    return Candidates(words, edits, _rows(_mix(edits, edits)))
-
-
-def _mix(a: Any, b: Any) -> Ints:
-    mixed: Ints = (a.astype(np.uint64) * _POWERS[7] + b.astype(np.uint64)) | np.uint64(1 << 63)
-    return mixed
+    return Candidates(words, edits, _rows(mix(edits, edits)))
 
 
 def _rows(*slots: Ints) -> Ints:
-    """Of the embeddings. As in the encoder, 0 is no feature."""
-    hashes = np.stack(slots, axis=1)
-    salted = (hashes ^ hashes >> np.uint64(29)) * _POWERS[1 : 1 + len(slots)]
-    rows: Ints = (salted >> np.uint64(65 - ROWS.bit_length())).astype(np.int32)
-    return rows
+    return rows_of(list(slots), ROWS)

@@ -1,0 +1,65 @@
+"""From the words' states to the scorer's rows for each place, and to each word being a predicate."""
+
+import numpy as np
+
+from depsearch.network.embeddings import Embeddings
+from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape, scatter_add
+from depsearch.network.scorer import Scorer
+from depsearch.runtime.arrays import Floats, Ints
+from depsearch.tasks.roles.places import ROWS, Places
+from depsearch.tasks.roles.problem import COUNTS, SHAPE
+
+WIDTH = 64
+NO_FEATURE = 0.25
+
+
+class RoleHead:
+    def __init__(self, store: Store, inputs: int, roles: int) -> None:
+        self.finder = Linear(store, "predicates", inputs, 2)
+        self.sides = Linear(store, "sides", inputs, 2 * WIDTH, gain=0.5)
+        self.embeddings = Embeddings(store, ROWS, WIDTH)
+        self.earlier = store("earlier", (COUNTS, 2, WIDTH))  # their count, and their location
+        self.cues = store("cues", (SHAPE[1], WIDTH))
+        self.outputs = store("outputs", (roles + 1, WIDTH), WIDTH**-0.5)
+
+    def __call__(self, states: Floats, places: Places, features: Ints | None = None) -> Scorer:
+        """A place's second row is what its frame, once chosen, adds to the later steps."""
+        features = _with_frames(places.features) if features is None else features
+        count, sides = len(places.offsets), self.sides(states).reshape(-1, WIDTH)
+        rows = np.zeros((max(count, COUNTS), SHAPE[0], WIDTH), states.dtype)
+        bags = self.embeddings(features).reshape(count, 2, 2, WIDTH)
+        rows[:count, :2] = bags[:, :, 0] + bags[:, :, 1]
+        for side in _sides(places):
+            rows[:count, 0] += sides[side]
+        rows[:COUNTS, 2:] = self.earlier.value
+        return Scorer(rows, self.cues.value, self.outputs.value)
+
+    def thinned(self, places: Places, tape: Tape) -> Ints:
+        features = _with_frames(places.features)
+        kept: Ints = features * (tape.rng.random(features.shape, np.float32) >= NO_FEATURE)
+        return kept
+
+    def backward(
+        self, states: Floats, places: Places, features: Ints, d_scorer: Scorer, tape: Tape
+    ) -> Floats:
+        d_rows, gradients = d_scorer.rows[: len(places.offsets)], tape.gradients
+        gradients[self.cues.name], gradients[self.outputs.name] = d_scorer.cues, d_scorer.outputs
+        gradients[self.earlier.name] = d_scorer.rows[:COUNTS, 2:].copy()
+        self.embeddings.backward(features, np.tile(d_rows[:, :2].reshape(-1, WIDTH), 2), gradients)
+        d_sides = np.zeros((2 * len(states), WIDTH), states.dtype)
+        for side in _sides(places):
+            scatter_add(d_sides, side, np.ascontiguousarray(d_rows[:, 0]))
+        return self.sides.backward(states, d_sides.reshape(len(states), -1), gradients)
+
+
+def _sides(places: Places) -> tuple[Ints, Ints]:
+    """A word has a row as a predicate, and then one as an argument."""
+    predicates = SPECIAL_ROWS + places.predicates.repeat(places.sizes)
+    return 2 * predicates, 2 * (predicates + places.offsets) + 1
+
+
+def _with_frames(features: Ints) -> Ints:
+    """After each place's features, one for its frame as a context."""
+    both = np.zeros((len(features), 2, features.shape[1]), np.int32)
+    both[:, 0], both[:, 1, 0] = features, features[:, 0] ^ ROWS - 1
+    return both.reshape(-1, features.shape[1])
