@@ -13,6 +13,7 @@ from helpers import DEV, PROJECT, TEST, TRAIN
 from depsearch.cli import cli
 
 PAGES = [PROJECT / "README.md", PROJECT / "data/README.md", *sorted(PROJECT.glob("docs/*.md"))]
+COMMANDS = [*cli.commands.values(), *cli.commands["roles"].commands.values()]
 RUNNERS = {"sh": ["bash", "-e", "-o", "pipefail"], "python": [sys.executable]}
 EXAMPLES = [
     pytest.param(language, "\n".join(blocks), id=f"{page.stem}-{language}")
@@ -42,7 +43,7 @@ def test_examples_run(language, code, tmp_path):
 
 def test_every_option_is_documented():
     text = "".join(page.read_text("utf-8") for page in PAGES)
-    options = {o for c in cli.commands.values() for p in c.params for o in p.opts if o[0] == "-"}
+    options = {o for c in COMMANDS for p in c.params for o in p.opts if o[0] == "-"}
     assert not [option for option in options if not re.search(rf"`{option}[` ]", text)]
 
 

@@ -1,4 +1,5 @@
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -30,7 +31,7 @@ def assert_exact(heads):
         """The fewest wrong arcs that a list of words can end with."""
         if len(words) == 1:
             return int(heads[words[0] - 1] not in (0, -1))
-        pairs = [p for a, b in zip(words, words[1:], strict=False) for p in ((a, b), (b, a))]
+        pairs = [p for a, b in pairwise(words) for p in ((a, b), (b, a))]
         return min(loss(words, *pair) for pair in pairs)
 
     def loss(words, head, word):

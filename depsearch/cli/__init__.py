@@ -1,5 +1,6 @@
 """The command line. A command imports its library when it runs, so that `--help` is instant."""
 
+import errno
 import gc
 import io
 import logging
@@ -13,11 +14,13 @@ import click
 
 from depsearch import __version__
 from depsearch.cli.analyze import analyze
+from depsearch.cli.audit import audit
 from depsearch.cli.compare import compare
 from depsearch.cli.evaluate import evaluate
 from depsearch.cli.info import info
 from depsearch.cli.parse import parse
 from depsearch.cli.roles import roles
+from depsearch.cli.select import select
 from depsearch.cli.show import show
 from depsearch.cli.trace import trace
 from depsearch.cli.train import train
@@ -42,7 +45,9 @@ class _Commands(click.Group):
             ctx.exit(128 + number)
         except OSError as error:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit would flush, and fail again
-            if not isinstance(error, BrokenPipeError):  # as in `parse | head`
+            # As in `parse | head`. Windows calls a closed pipe an invalid argument.
+            is_closed = os.name == "nt" and error.errno == errno.EINVAL and not error.filename
+            if not (is_closed or isinstance(error, BrokenPipeError)):
                 place = f"{error.filename}: " if error.filename else ""
                 raise click.ClickException(f"{place}{error.strerror or error}") from None
         except MemoryError:
@@ -53,7 +58,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[train, parse, evaluate, show, info, analyze, trace, compare, roles],
+    commands=[train, parse, evaluate, show, info, audit, select, analyze, trace, compare, roles],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="depsearch")

@@ -1,15 +1,18 @@
 """What is drawn of a sentence, whatever it is drawn on."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from depsearch.evaluation.arcs import judge_arcs, relation_ids
 from depsearch.evaluation.sources import in_step
+from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike
-from depsearch.treebank import DEPREL, FORM, ROOT, UPOS, Sentence, heads_of, label_of
+from depsearch.treebank import DEPREL, FORM, MISC, ROOT, UPOS, Sentence, heads_of, label_of
+from depsearch.treebank.columns import Treebank
+from depsearch.treebank.misc import confidence_in
 from depsearch.treebank.propositions import has_frame_column, propositions_of, read_open
 
 MAX_WORDS = 2_000  # a drawing's area can grow with the square of its length
@@ -26,29 +29,78 @@ class Word(NamedTuple):
     upos: str
     arc: Arc
     gold: Arc | None  # only where it differs, as `eval` counts
+    confidence: float | None = None
+
+    @property
+    def caption(self) -> str:
+        sure = [] if self.confidence is None else [f"{self.confidence:.2f}"]
+        return " ".join([self.upos] * (self.upos != "_") + sure)
 
 
 class Drawing(NamedTuple):
     title: str
     words: list[Word]
+    second: str = "gold"  # what the words' other arcs are
     roles: Sequence[Arc] = ()  # from predicates; a frame is an arc from the root
 
 
 def drawings(path: PathLike, gold: PathLike | None = None) -> Iterator[Drawing]:
-    pairs = in_step(gold, path) if gold else ((s, s) for s in read_open(path) if s.words)
+    own = (sentence for sentence in read_open(path) if sentence.words)
+    pairs = in_step(gold, path) if gold else ((sentence, None) for sentence in own)
     is_plain = True  # or else any further columns are declared, and no propositions
-    for number, (reference, sentence) in enumerate(pairs, 1):
-        sentence.check_length(MAX_WORDS, "drawing")
+    for number, pair in enumerate(pairs, 1):
+        sentence, reference = pair[::-1] if gold else pair
+        assert sentence
         is_plain &= not any("global.columns" in line for _, line in sentence.others)
-        arcs = _arcs(sentence)
-        wanted = _corrections(arcs, _arcs(reference)) if gold else [None] * len(arcs)
-        words = [
-            Word(row[FORM], row[UPOS], arc, right)
-            for row, arc, right in zip(sentence.words, arcs, wanted, strict=True)
-        ]
-        yield Drawing(
-            sentence.sent_id or f"sentence {number}", words, _roles(sentence) if is_plain else ()
-        )
+        drawing = drawing_of(sentence, sentence.sent_id or f"sentence {number}", reference)
+        yield drawing._replace(roles=_roles(sentence)) if is_plain else drawing
+
+
+def drawing_of(sentence: Sentence, title: str, gold: Sentence | None = None) -> Drawing:
+    sentence.check_length(MAX_WORDS, "drawing")
+    arcs = _arcs(sentence)
+    wanted = _corrections(arcs, _arcs(gold)) if gold else [None] * len(arcs)
+    words = [
+        Word(row[FORM], row[UPOS], arc, right, confidence_in(row[MISC]))
+        for row, arc, right in zip(sentence.words, arcs, wanted, strict=True)
+    ]
+    return Drawing(title, words)
+
+
+def picked(
+    every: Iterable[Drawing], names: Sequence[str], errors: bool, below: float | None
+) -> Iterator[Drawing]:
+    """Those that pass each test that was asked for. A name is a sent_id or a number."""
+    missing, has_confidence = set(names), below is None
+    for number, drawing in enumerate(every, 1):
+        missing -= (own := {drawing.title, str(number)})
+        sure = [word.confidence for word in drawing.words if word.confidence is not None]
+        has_confidence |= bool(sure)
+        if (
+            (not names or not own.isdisjoint(names))
+            and (not errors or any(word.gold for word in drawing.words))
+            and (below is None or min(sure, default=1) < below)
+        ):
+            yield drawing
+    if missing:
+        raise DepsearchError(f"there is no sentence {min(missing)}")
+    if not has_confidence:
+        raise DepsearchError("--below needs a file from `parse --confidence`")
+
+
+def of_suspects(
+    treebank: Treebank, words: list[int], suspects: list[dict[str, Any]]
+) -> Iterator[Drawing]:
+    """Each one's annotated tree, with the proposed arc."""
+    forms, tags, labels = (treebank.columns[column] for column in (FORM, UPOS, DEPREL))
+    for word, suspect in zip(words, suspects, strict=True):
+        start = word - suspect["id"] + 1
+        end, own = treebank.starts[np.searchsorted(treebank.starts, word, "right")], []
+        for i in range(start, end):
+            arc = Arc(int(treebank.heads[i]), i - start + 1, labels[i])
+            other = Arc(suspect["proposed"]["head"], arc.dependent, suspect["proposed"]["deprel"])
+            own.append(Word(forms[i], tags[i], arc, other if i == word else None))
+        yield Drawing(f"{suspect['sent_id']}, word {suspect['id']}", own, "proposed")
 
 
 def is_right_to_left(text: str) -> bool:

@@ -1,11 +1,12 @@
 """Trees written to a file, in the format that its name asks for."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from depsearch.display.drawing import Drawing
 from depsearch.display.figure import write_figure
+from depsearch.display.latex import write_latex
 from depsearch.display.layout import lay_out
 from depsearch.display.pages import write_page
 from depsearch.runtime.compression import is_compressed
@@ -16,13 +17,19 @@ from depsearch.runtime.files import PathLike
 _EXTENSION = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
 
 
-def write_trees(drawings: Iterable[Drawing], source: PathLike, output: PathLike) -> None:
-    title, trees = Path(source).name, map(lay_out, drawings)
+def writer_for(output: PathLike) -> Callable[[Iterable[Drawing], str], None]:
+    """It takes the drawings and their title. A bad name is refused now, before any work."""
     name = Path(output).stem if is_compressed(output) else Path(output).name
     match _EXTENSION.findall(name.lower()):
         case [] | [".html" | ".htm"]:
-            write_page("trees.html", output, title=title, trees=trees)
+            return lambda each, title: write_page(
+                "trees.html", output, title=title, trees=map(lay_out, each)
+            )
         case [".svg"]:
-            write_figure(trees, output)
-        case [other]:
-            raise DepsearchError(f"{output}: trees are drawn as .html or .svg, not as {other}")
+            return lambda each, _: write_figure(map(lay_out, each), output)
+        case [".tex"]:
+            return lambda each, _: write_latex(map(lay_out, each), output)
+        case other:
+            raise DepsearchError(
+                f"{output}: trees are drawn as .html, .svg or .tex, not as {other[0]}"
+            )

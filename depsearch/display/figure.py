@@ -4,11 +4,11 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from depsearch.display.drawing import is_right_to_left
 from depsearch.display.layout import Arch, Layout
-from depsearch.display.pages import write_page
+from depsearch.display.pages import page_of, write_page
 from depsearch.runtime.errors import printable
 from depsearch.runtime.files import PathLike
 from depsearch.treebank import ROOT
@@ -48,13 +48,24 @@ class Panel(NamedTuple):
 
 
 def write_figure(trees: Iterable[Layout], output: PathLike) -> None:
+    write_page("trees.svg", output, **_values(trees))
+
+
+def figure_of(tree: Layout) -> str:
+    return page_of("trees.svg", **_values([tree]))
+
+
+def _values(trees: Iterable[Layout]) -> dict[str, Any]:
     panels = list(map(_panel, trees))  # the first line must give the size of them all
     *tops, height = accumulate((panel.height for panel in panels), initial=0)
     width = max((panel.width for panel in panels), default=MARGIN)
-    write_page(
-        "trees.svg", output, panels=zip(tops, panels, strict=True), width=width,
-        height=height + MARGIN, margin=MARGIN, font=FONT, small_font=SMALL_FONT,
-    )  # fmt: skip
+    sizes = {"width": width, "height": height + MARGIN, "margin": MARGIN}
+    return {
+        "panels": zip(tops, panels, strict=True),
+        "font": FONT,
+        "small_font": SMALL_FONT,
+        **sizes,
+    }
 
 
 def _panel(tree: Layout) -> Panel:
@@ -71,13 +82,13 @@ def _panel(tree: Layout) -> Panel:
         (
             "wrong" if word.gold else "",
             _text(word.form, FONT, x, top + WORD_ROW // 2 - 2),
-            _text("" if word.upos == "_" else word.upos, SMALL_FONT, x, top + WORD_ROW - 8),
+            _text(word.caption, SMALL_FONT, x, top + WORD_ROW - 8),
         )
         for word, x in zip(tree.words, middles, strict=True)
     ]
     curves = [_curve(arch, middles, top, -1) for arch in tree.arcs]
     curves += [_curve(arch, middles, top + WORD_ROW, 1) for arch in tree.gold + tree.roles]
-    note = f"· {len(tree.gold)} wrong, with gold arcs dashed below" if tree.gold else ""
+    note = f"· {len(tree.gold)} wrong, with {tree.second} arcs dashed below" if tree.gold else ""
     title = _legible(tree.title)
     width = max(end, MARGIN + _width(title + note, FONT)) + MARGIN
     return Panel(title, note, words, curves, width, top + WORD_ROW + below + MARGIN // 2)
@@ -85,7 +96,9 @@ def _panel(tree: Layout) -> Panel:
 
 def _columns(tree: Layout) -> list[int]:
     """Each word's width, with room for a label between it and its neighbour."""
-    widths = [max(_width(w.form, FONT), _width(w.upos, SMALL_FONT)) + WORD_GAP for w in tree.words]
+    widths = [
+        max(_width(w.form, FONT), _width(w.caption, SMALL_FONT)) + WORD_GAP for w in tree.words
+    ]
     for arc, _, _ in tree.arcs + tree.gold + tree.roles:
         room = _width(arc.label, SMALL_FONT) + HEAD_OFFSET + 2 * CORNER
         for word in arc[:2] if abs(arc.head - arc.dependent) == 1 else [arc.dependent]:

@@ -15,6 +15,7 @@ class Arch(NamedTuple):
 class Layout(NamedTuple):
     title: str
     words: list[Word]
+    second: str
     right_to_left: bool
     arcs: list[Arch]  # above the words
     gold: list[Arch]  # below them
@@ -29,7 +30,7 @@ def lay_out(drawing: Drawing) -> Layout:
     stacks = (
         _stacked(each, len(words)) for each in (arcs, gold, dict.fromkeys(drawing.roles, "role"))
     )
-    return Layout(drawing.title, words, right_to_left, *stacks)
+    return Layout(drawing.title, words, drawing.second, right_to_left, *stacks)
 
 
 def _stacked(kinds: dict[Arc, str], words: int) -> list[Arch]:

@@ -20,3 +20,7 @@ def write_page(template: str, output: PathLike, **values: Any) -> None:
         page = _TEMPLATES.get_template(template).stream(values)
         page.enable_buffering(1000)
         page.dump(stream, "utf-8", "replace")
+
+
+def page_of(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)

@@ -26,6 +26,7 @@ def draw(drawing: Drawing) -> str:
         arc = f"{labels[i]:{label_width}} {head:>{digits}}" + f" {notes[i]:{note_width}}" * any(
             notes
         )
+        arc += "" if word.confidence is None else f" {word.confidence:.2f}"
         form = printable(word.form)
         if is_right_to_left(form):
             form = f"\u2068{form}\u2069"  # isolated, or it would pull its number to its other side

@@ -12,11 +12,12 @@ from depsearch.evaluation.arcs import ANY, judge_arcs
 from depsearch.evaluation.columns import BLANK
 from depsearch.evaluation.matching import UNMATCHED, match_words
 from depsearch.evaluation.schemes import follows_ud, is_punctuation, universal
-from depsearch.evaluation.sources import Trees, in_step
+from depsearch.evaluation.sources import in_step
 from depsearch.evaluation.text import Text, shared_text
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.runtime.errors import DepsearchError
 from depsearch.treebank import DEPREL, FORM, ROOT, UNKNOWN, UPOS
+from depsearch.treebank.sources import Trees
 
 __all__ = ["Alignment", "Side", "align", "in_step", "universal"]
 

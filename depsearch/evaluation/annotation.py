@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 
 from depsearch.evaluation.columns import BLANK, Columns, columns_of, numberings_for
 from depsearch.evaluation.scanner import Scanner
-from depsearch.evaluation.sources import Trees, names_of, sentences_of
+from depsearch.evaluation.sources import names_of
 from depsearch.runtime.arrays import Bools, Ints, offsets, spans
 from depsearch.runtime.errors import TreeError
 from depsearch.runtime.files import check_intact
 from depsearch.treebank import DEPREL, ROOT, Sentence, blocks
 from depsearch.treebank.placeholders import CAUSE, placeholders
 from depsearch.treebank.reader import passages
+from depsearch.treebank.sources import Trees, sentences_of
 
 _RUN = 4_000  # lines
 

@@ -9,9 +9,9 @@ from depsearch.evaluation.alignment import Alignment, Side, align
 from depsearch.evaluation.columns import BLANK
 from depsearch.evaluation.matching import same_spans
 from depsearch.evaluation.schemes import CONTENT_RELATIONS, FUNCTION_RELATIONS, among
-from depsearch.evaluation.sources import Trees
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.treebank import DEPREL, FEATS, LEMMA, ROOT, UPOS, XPOS
+from depsearch.treebank.sources import Trees
 
 # The columns of gold without which a measure means nothing.
 _NEEDS = {

@@ -1,19 +1,14 @@
-"""Sentences from whatever a caller gave: a path, `conllu.TokenList`s, or our own."""
+"""Gold's sentences beside a system's."""
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 from depsearch.runtime.errors import DepsearchError
-from depsearch.runtime.files import PathLike, display_name
-from depsearch.treebank import FORM, Sentence, read
-
-if TYPE_CHECKING:
-    from conllu import TokenList
-
-Trees: TypeAlias = "PathLike | Iterable[TokenList] | Iterable[Sentence]"
+from depsearch.runtime.files import display_name
+from depsearch.treebank import FORM, Sentence
+from depsearch.treebank.sources import Trees, sentences_of
 
 
 def names_of(gold: Trees, *systems: Trees) -> list[str]:
@@ -22,14 +17,6 @@ def names_of(gold: Trees, *systems: Trees) -> list[str]:
         display_name(trees) if isinstance(trees, str | os.PathLike) else f"the {role} input"
         for trees, role in zip((gold, *systems), roles, strict=True)
     ]
-
-
-def sentences_of(trees: Trees) -> Iterator[Sentence]:
-    given: Iterable[Any] = read(trees) if isinstance(trees, str | os.PathLike) else trees
-    for number, each in enumerate(given, 1):
-        sentence = each if isinstance(each, Sentence) else _with_ranges(each, number)
-        if sentence.words:
-            yield sentence
 
 
 def in_step(gold: Trees, *systems: Trees) -> Iterator[tuple[Sentence, ...]]:
@@ -60,17 +47,6 @@ def decomposed(text: str) -> str:
 def spelling(form: str) -> str:
     """What a form adds to the text. Spaces are no part of that, unless the form has no more."""
     return "".join(decomposed(form).split()) or " "
-
-
-def _with_ranges(tokens: "TokenList", number: int) -> Sentence:
-    from depsearch.treebank.tokenlists import to_sentence
-
-    sentence = to_sentence(tokens, number)
-    for token in tokens if len(tokens) > len(sentence.words) else ():
-        match token.get("id"):
-            case (int(first), "-", int(last)):
-                sentence.others.append((first - 1, f"{first}-{last}\t{token.get('form')}"))
-    return sentence
 
 
 def _check_same_words(gold: Sentence, system: Sentence) -> None:

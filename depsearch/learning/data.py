@@ -13,9 +13,9 @@ from depsearch.evaluation.schemes import UD_RELATIONS, universal
 from depsearch.network.features import TAG_COLUMNS
 from depsearch.network.typography import plain
 from depsearch.options import MAX_TRAINING_WORDS
-from depsearch.runtime.files import PathLike
 from depsearch.treebank import DEPREL, FORM, LEMMA, MAX_WORDS, ROOT, UNKNOWN, UPOS, normalise_all
 from depsearch.treebank.columns import Treebank
+from depsearch.treebank.sources import Trees
 from depsearch.treebank.trees import preorder
 
 COMMON = 10  # uses of a label
@@ -32,10 +32,14 @@ class Data(NamedTuple):
 
     @staticmethod
     def read(
-        train: Sequence[PathLike], dev: Sequence[PathLike] = (), skip_invalid: bool = False
+        train: Sequence[Trees], dev: Sequence[Trees] = (), skip_invalid: bool = False
     ) -> "Data":
-        given = _annotated(text := Treebank.read(train, MAX_TRAINING_WORDS, skip_invalid))
-        held_out = Treebank.read(dev, MAX_WORDS, skip_invalid) if dev else None
+        text = Treebank.read(train, MAX_TRAINING_WORDS, skip_invalid)
+        return Data.of(text, Treebank.read(dev, MAX_WORDS, skip_invalid) if dev else None)
+
+    @staticmethod
+    def of(text: Treebank, held_out: Treebank | None = None) -> "Data":
+        given = _annotated(text)
         _warn_of_odd_columns(given)
         treebank = _with_one_root(_without_slips(given))
         extra_roots = int(np.count_nonzero(treebank.heads != given.heads))

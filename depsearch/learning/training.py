@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from depsearch.learning import checkpoint, fine_tuning
 from depsearch.learning.data import Data
@@ -22,14 +22,15 @@ from depsearch.pipeline.parser import Parser
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, check_inputs, check_model_output, is_stream
 from depsearch.runtime.threads import thread_count
-from depsearch.treebank.folder import training_files
+from depsearch.treebank.folder import files_of_dev, training_files
+from depsearch.treebank.sources import Trees
 
 log = logging.getLogger(__name__)
 
 
 def train(
-    treebanks: PathLike | Sequence[PathLike],
-    dev: PathLike | None = None,
+    treebanks: "Trees | Sequence[PathLike]",
+    dev: "Trees | None" = None,
     output: PathLike | None = None,
     *,
     init: PathLike | None = None,
@@ -43,11 +44,12 @@ def train(
     progress: bool = False,
     **options: Unpack[Options],
 ) -> Parser:
-    """Train on CoNLL-U files or UD folders. The arguments are those of `depsearch train`."""
-    train_files, dev_files = training_files(treebanks, dev)
+    """Train on CoNLL-U files, UD folders or `TokenList`s, as `depsearch train` does."""
+    train_files, dev_files = _sources(treebanks, dev)
     texts = [unlabelled] if isinstance(unlabelled, str | os.PathLike) else list(unlabelled)
     _check_teaching(texts, teacher, init, options)
-    inputs = [*train_files, *dev_files, *texts, init, teacher, options.get("vectors")]
+    files = (each for each in (*train_files, *dev_files) if isinstance(each, str | os.PathLike))
+    inputs = [*files, *texts, init, teacher, options.get("vectors")]
     saves_at = _checkpoint_for(output, inputs, resume, bool(texts))
     start = Model.load(init).with_encoder_at(options.get("encoder")) if init else None
     options = resolve(fine_tuning.inherit(options, start) if start else options)
@@ -75,6 +77,22 @@ def train(
     elif saves_at:
         saves_at.unlink(missing_ok=True)
     return parser
+
+
+def _sources(treebanks: Any, dev: Any) -> tuple[Sequence[Trees], Sequence[Trees]]:
+    """Files, with folders opened, or else the sentences that were given."""
+    given = [
+        each if isinstance(each, str | os.PathLike | None) else list(each)
+        for each in (treebanks, dev)
+    ]
+    trees, held_out = (
+        [each] if isinstance(each, list) and each and isinstance(each[0], list) else []
+        for each in given
+    )
+    if trees:
+        return trees, held_out or ([] if dev is None else files_of_dev(given[1]))
+    train, own = training_files(given[0] or [], None if held_out else dev)
+    return train, held_out or own
 
 
 def _check_teaching(

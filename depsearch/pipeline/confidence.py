@@ -5,7 +5,6 @@ come from an earlier `--tag`, and are then no evidence. So a sentence that has o
 the confidence that its words alone would give.
 """
 
-import re
 from itertools import filterfalse
 from operator import ne
 from typing import Any
@@ -19,17 +18,15 @@ from depsearch.tasks.parse.confidence import confidence
 from depsearch.tasks.parse.task import PARSER, Trees
 from depsearch.tasks.task import Reading
 from depsearch.treebank import FEATS, FORM, LEMMA, MISC
+from depsearch.treebank.misc import KEY, OURS
 from depsearch.treebank.table import Cells, Table, is_blank
-
-KEY = "Confidence="
-_OURS = re.compile(rf" *{KEY}[01]\.\d{{3}} *")
 
 
 def forget_confidence(table: Table) -> None:
     """That of an earlier parse would be taken for this one's."""
     values, codes = table[MISC]
     if KEY in "".join(values):
-        kept = ("|".join(filterfalse(_OURS.fullmatch, cell.split("|"))) for cell in values)
+        kept = ("|".join(filterfalse(OURS.fullmatch, cell.split("|"))) for cell in values)
         table.write(MISC, np.arange(len(codes)), Cells([cell or "_" for cell in kept], codes))
 
 
@@ -40,7 +37,7 @@ def write_confidence(network: Network[Any], reading: Reading, trees: Trees) -> N
         bare = _from_words_alone(network, reading)
         if (echoes := tagged & _agree(network, bare, reading)).any():
             unaided = parsing.evidence(network.heads(PARSER), bare, trees)
-            evidence = np.where(echoes[:, None] & np.isfinite(evidence), unaided, evidence)
+            evidence = np.where(echoes[:, None], unaided, evidence)
             tagged &= ~echoes
     both = [confidence(evidence, parsing.calibration[kind]) for kind in ("tagged", "untagged")]
     values, codes = reading.cells(MISC)

@@ -75,6 +75,7 @@ class Parser:
         **options: Unpack[ParseOptions],
     ) -> Iterator["TokenList"]:
         """Parse lists of words or `TokenList`s, lazily and in order. The input is left alone."""
+        from depsearch.display.notebook import drawable
         from depsearch.treebank.tokenlists import to_sentence, to_tokenlist
 
         check_options(options, self.model)
@@ -94,7 +95,7 @@ class Parser:
                 count,
             ):
                 warn_of_ignored(ignored, warned)
-                yield from (to_tokenlist(waiting.popleft(), sentence) for sentence in block)
+                yield from (drawable(to_tokenlist(waiting.popleft(), each)) for each in block)
 
         return results()
 

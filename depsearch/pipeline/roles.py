@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from depsearch.evaluation.sources import Trees, sentences_of
 from depsearch.network.batches import Batch
 from depsearch.network.layer import SPECIAL_ROWS
 from depsearch.network.network import Network
@@ -18,6 +17,7 @@ from depsearch.runtime.threads import lazy_map, one_blas_thread, thread_count
 from depsearch.tasks.roles.task import ROLES, RoleLabelling, vocabulary_of
 from depsearch.treebank import UNKNOWN, Sentence, blocks, heads_of, propositions
 from depsearch.treebank.propositions import Proposition, has_frame_column, predicates_of, read_open
+from depsearch.treebank.sources import Trees, sentences_of
 from depsearch.treebank.table import Rows
 
 KIND = "labeller"

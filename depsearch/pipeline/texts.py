@@ -43,6 +43,7 @@ def annotate(
     options: ParseOptions,
 ) -> Iterator["TokenList"]:
     """Bad arguments are refused at the call, and bad documents when their turn comes."""
+    from depsearch.display.notebook import drawable
     from depsearch.treebank.tokenlists import as_read
 
     check_options(options, parser.model)
@@ -54,4 +55,4 @@ def annotate(
         return block
 
     blocks = lazy_map(parsed, passages, thread_count(threads))
-    return (as_read(sentence) for block in blocks for sentence in block)
+    return (drawable(as_read(sentence)) for block in blocks for sentence in block)

@@ -3,10 +3,8 @@
 import hashlib
 import json
 import logging
-import multiprocessing
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +15,10 @@ from depsearch.learning.setup import code_fingerprint, source_for
 from depsearch.options import MAX_TRAINING_WORDS, Options, resolve
 from depsearch.runtime.errors import DepsearchError
 from depsearch.runtime.files import PathLike, is_stream, reading, writing
-from depsearch.runtime.threads import follow_parent, one_blas_thread, thread_count
+from depsearch.runtime.threads import one_blas_thread
 from depsearch.studies.analysis import analyze
 from depsearch.studies.bias import divergence, observe, parsing_signatures
+from depsearch.studies.workers import as_they_finish
 from depsearch.treebank import read
 from depsearch.treebank.folder import training_files
 
@@ -74,27 +73,13 @@ def run_grid(
 
     left = {paths[key]: key for key in grid if not paths[key].exists()}
     log.info(f"{len(grid) - len(left)} of {len(grid)} runs are done already.")
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(thread_count(threads), context, follow_parent) as pool:
-        others = set(multiprocessing.active_children())
-        try:
-            runs = {
-                pool.submit(_run, train_files, dev_files[0], grid[key]): path
-                for path, key in left.items()
-            }
-            for done, run in enumerate(as_completed(runs), 1):
-                with writing(runs[run]) as stream:
-                    stream.write(json.dumps(result := run.result()).encode())
-                name, system, seed = left[runs[run]]
-                log.info(
-                    f"{done}/{len(runs)}  {name}, {system}, seed {seed}: LAS {result['las']:.2f}"
-                )
-        except BrokenProcessPool:
-            raise DepsearchError("a run was killed; repeat the command to go on") from None
-        except BaseException:  # or the pool would wait for every run that is left
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+    jobs = {path: (train_files, dev_files[0], grid[key]) for path, key in left.items()}
+    with closing(as_they_finish(_run, jobs, threads)) as results:
+        for done, (path, result) in enumerate(results, 1):
+            with writing(path) as stream:
+                stream.write(json.dumps(result).encode())
+            name, system, seed = left[path]
+            log.info(f"{done}/{len(jobs)}  {name}, {system}, seed {seed}: LAS {result['las']:.2f}")
 
     cells: dict[tuple[str, str], Cell] = {}
     for (name, system, _), path in paths.items():

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import sys
 from array import array
 from collections.abc import Iterator, Sequence
@@ -14,9 +15,8 @@ import numpy as np
 
 from depsearch.runtime.arrays import Bools, Ints, offsets
 from depsearch.runtime.errors import DepsearchError, TreeError
-from depsearch.runtime.files import PathLike, display_name
+from depsearch.runtime.files import display_name
 from depsearch.treebank.placeholders import CAUSE, placeholders
-from depsearch.treebank.reader import read
 from depsearch.treebank.sentence import (
     DEPREL,
     FEATS,
@@ -29,6 +29,7 @@ from depsearch.treebank.sentence import (
     label_of,
     normalise,
 )
+from depsearch.treebank.sources import Trees, sentences_of
 from depsearch.treebank.trees import UNKNOWN, heads_of
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class Treebank:
     shells: list[Sentence]  # each sentence without its words: its place, comments and ranges
 
     @staticmethod
-    def read(paths: Sequence[PathLike], longest: int, skip_invalid: bool = False) -> "Treebank":
+    def read(paths: Sequence[Trees], longest: int, skip_invalid: bool = False) -> "Treebank":
         faults: list[str] = []
 
         def refuse(fault: str) -> None:
@@ -59,7 +60,7 @@ class Treebank:
         heads, lengths, shells = array("i"), array("i"), []
         for path in paths:
             before = len(lengths) + len(faults)
-            for sentence in filter(lambda sentence: sentence.words, read(path)):
+            for sentence in sentences_of(path):
                 try:
                     sentence.check_length(longest, "training")
                     heads.extend(heads_of(sentence))
@@ -72,10 +73,10 @@ class Treebank:
                 for column, values in columns.items():
                     values += map(sys.intern, cells[column])
             if len(lengths) + len(faults) == before:
-                raise DepsearchError(f"{display_name(path)}: holds no sentences")
+                raise DepsearchError(f"{_name(path)}: holds no sentences")
         labels = {cell: label_of(cell) for cell in set(columns[DEPREL])}
         columns[DEPREL] = list(map(labels.__getitem__, columns[DEPREL]))
-        names = [Path(display_name(path)).name for path in paths]
+        names = [Path(_name(path)).name for path in paths]
         self = Treebank(names, columns, np.array(heads, np.int32), np.array(lengths, int), shells)
         if shells:
             fake = placeholders(self.heads, self.filled(DEPREL), self.lengths)
@@ -86,7 +87,7 @@ class Treebank:
             plural = "s" * (len(faults) > 1)
             log.warning(f"Skipped {len(faults):,} invalid sentence{plural}. First: {faults[0]}")
         if not (self.heads != UNKNOWN).any():
-            where = ", ".join(map(display_name, paths))
+            where = ", ".join(map(_name, paths))
             raise DepsearchError(f"{where}: no word has a HEAD, so there are no trees to use")
         return self
 
@@ -142,3 +143,7 @@ class Treebank:
         for cells in self.columns.values():
             digest.update("\t".join(cells).encode())
         return digest.hexdigest()
+
+
+def _name(trees: Trees) -> str:
+    return display_name(trees) if isinstance(trees, str | os.PathLike) else "the sentences"

@@ -41,17 +41,21 @@ def training_files(
     treebanks: PathLike | Sequence[PathLike], dev: PathLike | None
 ) -> tuple[list[PathLike], list[PathLike]]:
     """The train and dev files, with folders opened. A `dev` that is given replaces theirs."""
-    if not isinstance(dev, str | os.PathLike | None):
-        raise DepsearchError(f"dev must be one file or folder, not {dev!r:.60}")
     paths = [treebanks] if isinstance(treebanks, str | os.PathLike) else treebanks
     if not paths:
         raise DepsearchError("there is no treebank to train on")
     train = [file for path in paths for file in _files(path, "train")]
     if dev is not None:
-        return train, _files(dev, "dev")
+        return train, files_of_dev(dev)
     return train, [
         file for path in paths if os.path.isdir(path) for file in find_split(path, "dev")
     ]
+
+
+def files_of_dev(dev: object) -> list[PathLike]:
+    if not isinstance(dev, str | os.PathLike):
+        raise DepsearchError(f"dev must be one file or folder, or TokenLists, not {dev!r:.60}")
+    return _files(dev, "dev")
 
 
 def _files(path: PathLike, split: str) -> list[PathLike]:

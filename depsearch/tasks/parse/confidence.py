@@ -29,9 +29,9 @@ def prior(words: int) -> Calibration:
 
 
 def confidence(evidence: Floats, coefficients: Sequence[float] | Floats) -> Floats:
-    """From [arcs, 2] probabilities of head and label. What is given counts as infinitely sure."""
+    """From [arcs, 2] probabilities of head and label."""
     probabilities: Floats = 0.5 + 0.5 * np.tanh(0.5 * terms(evidence) @ coefficients)
-    return np.where(np.isinf(evidence).all(axis=1), 1, probabilities)
+    return probabilities
 
 
 def calibrate(X: Floats, right: Bools, start: Sequence[float]) -> list[float]:

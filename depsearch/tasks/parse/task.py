@@ -25,7 +25,7 @@ from depsearch.tasks.parse.labeller import Arcs, Labeller
 from depsearch.tasks.parse.labels import Labels
 from depsearch.tasks.parse.repair import Constraints, repair
 from depsearch.tasks.task import Annotator, ParseOptions, Reading, Step
-from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN
+from depsearch.treebank import DEPREL, HEAD, NUMERALS, ROOT, UNKNOWN, label_of
 from depsearch.treebank.columns import Treebank
 from depsearch.treebank.table import Cells, Rows, is_blank
 
@@ -151,7 +151,11 @@ class Parsing(Annotator[ParserHead]):
         unlabelled = np.arange(len(trees.heads))
         if kept:
             given = ~reading.cells(DEPREL).where(is_blank)
-            trees.evidence[kept.heads != UNKNOWN, 0] = trees.evidence[given, 1] = np.inf
+            numbers = {label: number for number, label in enumerate(self.labels)}
+            own = [numbers.get(label_of(cell), UNKNOWN) for cell in reading.cells(DEPREL).strings()]
+            trees = trees._replace(labels=np.where(given, own, trees.labels))
+            if options.get("confidence"):
+                trees = trees._replace(evidence=self.evidence(heads, reading, trees))
             unlabelled = unlabelled[~given]
         reading.write(HEAD, Cells(NUMERALS[: trees.heads.max() + 1], trees.heads))
         reading.write(DEPREL, Cells(self.labels, trees.labels[unlabelled]), unlabelled)
@@ -207,7 +211,7 @@ def label(heads: list[ParserHead], states: list[Floats], arcs: Arcs) -> Floats:
 
 
 def _evidence(of_heads: Floats, of_labels: Floats, arcs: Arcs, labels: Ints) -> Floats:
-    of_label = of_labels[np.arange(len(labels)), labels]
+    of_label = of_labels[np.arange(len(labels)), labels] * (labels != UNKNOWN)
     return np.column_stack([probability_of_arcs(of_heads, arcs), of_label])
 
 
