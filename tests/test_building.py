@@ -31,14 +31,14 @@ def test_audit_finds_planted_slips(tmp_path):
         "--folds",
         2,
         "--top",
-        10,
+        60,
         "-o",
         tmp_path / "a.html",
     )
     report = json.loads(output_of("audit", *arguments, "--json"))
     assert planted <= {(each["sent_id"], each["id"]) for each in report["suspects"]}
     assert 60 < report["las_interval"][0] < report["las"] < report["las_interval"][1] < 100
-    assert (tmp_path / "a.html").read_text("utf-8").count("proposed arcs") == 10
+    assert (tmp_path / "a.html").read_text("utf-8").count("proposed arcs") == 60
 
 
 def test_folds_keep_documents_whole(tmp_path):

@@ -57,7 +57,7 @@ def arcs(sentences):
 def test_train_save_load_parse_and_eval_as_processes(tmp_path):
     trained = run("train", TRAIN, "--dev", DEV, "-o", model := tmp_path / "m", "--epochs", 25)
     assert trained.returncode == 0 and trained.stdout == b""
-    line = r"epoch +\d+/25  loss \S+  dev UAS +\S+ LAS +(\S+)  untagged +\S+  \S+ words/s  \S+ candidates"
+    line = r"\d+/25  loss \S+  dev UAS +\S+ LAS +(\S+)  untagged +\S+  \S+ words/s  \S+ candidates"
     scores = list(map(float, re.findall(line, trained.stderr.decode())))
     assert len(scores) == 25 and list(tmp_path.iterdir()) == [model]
     parsed = run("parse", model, input=DEV.read_bytes()).stdout

@@ -123,9 +123,9 @@ def test_svg_keeps_words_as_text_and_in_their_direction(tmp_path):
     assert not of_class(figure(tmp_path, INPUTS / "parse-only/empty.conllu"), "tree")
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.PDF", "a.tex", "a.svgz", "a.txt.gz"])
+@pytest.mark.parametrize("name", ["a.png", "a.PDF", "a.svgz", "a.txt.gz"])
 def test_other_formats_are_refused(name, tmp_path):
-    assert ".html or .svg" in refusal("show", CLEAN, "-o", tmp_path / name)
+    assert ".html, .svg or .tex" in refusal("show", CLEAN, "-o", tmp_path / name)
     assert not list(tmp_path.iterdir())
 
 

@@ -33,8 +33,8 @@ def draw(drawing: Drawing) -> str:
         lines.append(
             f"{arcs} {click.style(arc, 'red') if word.gold else arc}  {i + 1:{digits}} {form}"
         )
-    for head, word, label in drawing.roles:
-        named = printable(f"{label} {drawing.words[word - 1].form} ({word})")
+    for head, number, label in drawing.roles:
+        named = printable(f"{label} {drawing.words[number - 1].form} ({number})")
         lines.append(f"  {named}" if head else click.style(named, bold=True))
     return "\n".join(lines) + "\n"
 

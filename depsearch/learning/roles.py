@@ -33,7 +33,7 @@ from depsearch.treebank.propositions import Proposition, is_annotated, propositi
 from depsearch.treebank.table import Rows
 
 SIZES = Sizes(embedding=48, lstm=64, layers=2)
-SCHEDULE = Schedule(epochs=20, batch=400, rate=0.005, dropout=0.3)
+SCHEDULE = Schedule(epochs=40, batch=400, rate=0.005, dropout=0.3)
 HELD_OUT = 6  # one in so many sentences, to find which roles are easy
 
 log = logging.getLogger(__name__)
@@ -95,7 +95,7 @@ def _learned(
 ) -> RoleLabeller:
     table, vocabulary = Rows(sentences), vocabulary_of()
     vocabulary = vocabulary.extended({c: table[c].strings() for c in vocabulary.fields})
-    gold, trees = (list(map(f, sentences)) for f in (propositions_of, whole_tree))
+    gold, trees = list(map(propositions_of, sentences)), list(map(whole_tree, sentences))
     batch = Batch(table.lengths, vocabulary.encode(table.given))
     corpus = _Thinned(batch, {ROLES: task.targets(table, trees, gold)})
     schedule = SCHEDULE.for_size(len(batch.features))

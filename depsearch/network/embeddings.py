@@ -20,9 +20,11 @@ class SparseGradient(NamedTuple):
 
 
 class Embeddings:
-    def __init__(self, store: Store, features: int, width: int, bags: int = 2) -> None:
+    def __init__(
+        self, store: Store, features: int, width: int, bags: int = 2, spread: float = 0.1
+    ) -> None:
         """One bag serves for no more slots than a form has."""
-        self.table, self.bags = store("embeddings", (features, width), spread=0.1), bags
+        self.table, self.bags = store("embeddings", (features, width), spread), bags
 
     def __call__(self, features: Ints) -> Floats:
         table = self.table.value

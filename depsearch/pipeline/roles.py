@@ -70,7 +70,7 @@ class RoleLabeller:
                 stream.write(text)
 
     def propositions(self, sentences: list[Sentence]) -> list[list[Proposition]]:
-        """For the predicates that a sentence marks or, without that column, those that are found."""
+        """For the predicates that a sentence marks or, without that column, those found."""
         if not sentences:
             return []
         table, trees = Rows(sentences), list(map(whole_tree, sentences))

@@ -54,7 +54,7 @@ def methods(cls: Class) -> Class:
     """Let compiled code call a NamedTuple's methods.
 
     A kernel that takes such a tuple is compiled and cached once for each class, whereas one that
-    takes a function silently misses the cache.
+    takes a function silently misses the cache. No NamedTuple may have a field named as a method is.
     """
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):

@@ -45,7 +45,7 @@ def _best_tile() -> Tile | None:
     return next((tile for tile in _TILES if f"+{tile.feature}" in features), None)
 
 
-TILE = _best_tile()
+TILE = None if numba.config.DISABLE_JIT else _best_tile()
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -23,6 +23,7 @@ from depsearch.treebank.columns import Treebank
 from depsearch.treebank.table import Cells, Table
 
 SAMPLES = 2_000
+NEW_LABEL = 0.01  # the belief in one that the other folds lack
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b")
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def folds_of(treebank: Treebank, count: int) -> Ints:
     for document in np.argsort(-sizes, kind="stable"):
         folds[document] = lightest = loads.argmin()
         loads[lightest] += sizes[document]
-    return folds[documents]
+    return folds.take(documents)
 
 
 def audit(
@@ -104,6 +105,7 @@ def _fold(treebank: Treebank, held: Bools, options: Options) -> tuple[Ints, list
             heads, labels = given[reading.words].T
             annotated = Trees(heads.clip(ROOT), labels, trees.evidence)
             belief = parsing.evidence(network.heads(PARSER), reading, annotated)
+            belief[labels == UNKNOWN, 1] = NEW_LABEL
             belief[~own.filled(DEPREL)[reading.words], 1] = 1
             found[reading.words] = np.column_stack(trees[:2])
             odds[reading.words] = np.log((trees.evidence + 1e-6) / (belief + 1e-6)).sum(axis=1)

@@ -34,7 +34,9 @@ def write(
     cells: list[Cell], treebanks: Sequence[PathLike], folder: PathLike
 ) -> list[dict[str, Any]]:
     firsts = {cell.system: cell for cell in reversed(cells)}
-    summaries = [summarise(c) | {"difference": difference(c, firsts[c.system])} for c in cells]
+    summaries: list[dict[str, Any]] = [
+        summarise(c) | {"difference": difference(c, firsts[c.system])} for c in cells
+    ]
     for name, text in {"table.md": table(summaries), "results.json": json.dumps(summaries)}.items():
         with writing(Path(folder, name)) as stream:
             stream.write(f"{text}\n".encode())

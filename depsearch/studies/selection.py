@@ -12,6 +12,7 @@ from typing import NamedTuple
 from depsearch.pipeline.parser import ParseOptions, Parser
 from depsearch.runtime.threads import lazy_map
 from depsearch.treebank import FORM, MISC, Sentence, blocks, normalise_all
+from depsearch.treebank.sentence import COLUMNS
 from depsearch.treebank.misc import confidence_in
 
 SHORTLIST = 10  # times the budget: the words that are kept of a pool of any size
@@ -91,9 +92,10 @@ def _is_near(bag: set[str], holders: dict[str, list[set[str]]]) -> bool:
 
 
 def as_text(sentences: list[Sentence]) -> str:
-    """They no longer open documents or paragraphs, and only the first declares any columns."""
-    for number, sentence in enumerate(sentences):
-        stale = ("newdoc", "newpar", *["global.columns"] * bool(number))
+    """In the ten standard columns. They no longer open documents or paragraphs."""
+    stale = "newdoc", "newpar", "global.columns"
+    for sentence in sentences:
+        sentence.written = tuple(range(len(COLUMNS)))
         sentence.others = [
             (at, line) for at, line in sentence.others if not line.lstrip("# ").startswith(stale)
         ]

@@ -11,7 +11,7 @@ from depsearch.treebank import ROOT, UNKNOWN
 
 class Labels(NamedTuple):
     gold: Ints  # of each word of a batch
-    legal: Bools  # [2, labels]: on an arc from a word, and from the root
+    allowed: Bools  # [2, labels]: on an arc from a word, and from the root
 
     @staticmethod
     def unknown(heads: Ints) -> "Labels":
@@ -23,7 +23,8 @@ def losses_by_label(
     labels: Labels, word: int, head: int, gold_head: int, prune: bool, losses: Ints
 ) -> int:
     """As `Reference.label_losses`, for an arc to a word of the batch."""
-    loss, legal = int(UNKNOWN != gold_head != head), labels.legal[int(head == ROOT)]
+    legal = labels.allowed[int(head == ROOT)]
+    loss = int(UNKNOWN != gold_head != head)
     wanted = labels.gold[word] if gold_head == head else UNKNOWN
     if prune:
         losses[0] = loss + (wanted != UNKNOWN and not legal[wanted])

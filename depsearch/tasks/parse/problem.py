@@ -85,7 +85,7 @@ class GoldTrees(NamedTuple):
     def of(system: System, starts: Ints, heads: Ints, labels: Labels | None = None) -> "GoldTrees":
         labels = labels or Labels.unknown(heads)
         gold, survey = Gold.allocate(longest := _longest(starts)), Survey.allocate(longest)
-        costs, most = np.zeros(system.moves, np.float32), labels.legal.shape[1]
+        costs, most = np.zeros(system.moves, np.float32), labels.allowed.shape[1]
         return GoldTrees(system, starts, heads, labels, gold, survey, costs, system.exact, most)
 
     def begin(self, instance: int) -> bool:

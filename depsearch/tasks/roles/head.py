@@ -1,23 +1,25 @@
-"""From the words' states to the scorer's rows for each place, and to each word being a predicate."""
+"""From the words' states to the scorer's rows for each place, and to the predicates."""
 
 import numpy as np
 
 from depsearch.network.embeddings import Embeddings
 from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape, scatter_add
 from depsearch.network.scorer import Scorer
-from depsearch.runtime.arrays import Floats, Ints
-from depsearch.tasks.roles.places import ROWS, Places
+from depsearch.runtime.arrays import Floats, Ints, spans
+from depsearch.tasks.roles.places import LEXICAL, ROWS, Places
 from depsearch.tasks.roles.problem import COUNTS, SHAPE
 
 WIDTH = 64
-NO_FEATURE = 0.25
+NO_FEATURE, NEW_LEMMA = 0.4, 0.3
 
 
 class RoleHead:
     def __init__(self, store: Store, inputs: int, roles: int) -> None:
         self.finder = Linear(store, "predicates", inputs, 2)
         self.sides = Linear(store, "sides", inputs, 2 * WIDTH, gain=0.5)
-        self.embeddings = Embeddings(store, ROWS, WIDTH)
+        self.embeddings = Embeddings(
+            store, ROWS, WIDTH, spread=0.0
+        )  # so that a new feature adds nothing
         self.earlier = store("earlier", (COUNTS, 2, WIDTH))  # their count, and their location
         self.cues = store("cues", (SHAPE[1], WIDTH))
         self.outputs = store("outputs", (roles + 1, WIDTH), WIDTH**-0.5)
@@ -35,9 +37,13 @@ class RoleHead:
         return Scorer(rows, self.cues.value, self.outputs.value)
 
     def thinned(self, places: Places, tape: Tape) -> Ints:
-        features = _with_frames(places.features)
-        kept: Ints = features * (tape.rng.random(features.shape, np.float32) >= NO_FEATURE)
-        return kept
+        """Some predicates lose all that gives their lemma away, as a new one would."""
+        features = _with_frames(places.features).reshape(-1, 2, places.features.shape[1])
+        is_new = (tape.rng.random(len(places.sizes)) < NEW_LEMMA).repeat(places.sizes)
+        is_new[spans(places.starts[:-1], places.frames)] = False
+        features[is_new, 0, 1:LEXICAL] = 0
+        features *= tape.rng.random(features.shape, np.float32) >= NO_FEATURE
+        return features.reshape(-1, places.features.shape[1])
 
     def backward(
         self, states: Floats, places: Places, features: Ints, d_scorer: Scorer, tape: Tape

@@ -15,6 +15,7 @@ from depsearch.treebank.trees import preorder
 
 ROWS = 1 << 15  # of the features' embeddings
 MOST_FRAMES, MOST_CANDIDATES = 30, 24
+LEXICAL = 8  # the slots before this one, but for the first, hold the predicate's lemma
 FRAME, NIL, CANDIDATE = range(3)
 
 
@@ -116,12 +117,12 @@ class _Forest:
         side, is_word = np.sign(a - p) + 1, kind == CANDIDATE
         marker, head = marker[a], lemma[a]
         slots = [
-            mix(kind, frame), own, path, mix(path, voice[p], side), mix(path, lemma[p]),
-            mix(path, marker), mix(own, marker, way), mix(path, core[p], side), mix(own, core[p]),
+            mix(kind, frame), own, mix(path, lemma[p]), mix(own, marker, way), mix(own, core[p]),
+            mix(own, particle[p]), mix(own, thing[p]), mix(own, head) * is_word,
+            path, mix(path, voice[p], side), mix(path, marker), mix(path, core[p], side),
             mix(kind, frame, head), mix(path, head), mix(path, upos[a], upos[p], side),
-            mix(own, particle[p]), mix(own, thing[p]), mix(marker, head), mix(marker, upos[a], way),
+            mix(marker, head), mix(marker, upos[a], way), mix(path, np.log2(1 + abs(a - p)), side),
             mix(up, lemma[parent[p]], label[a], core[p]), mix(path, core[a], core[parent[p]]),
-            mix(path, np.log2(1 + abs(a - p)), side), mix(own, head) * is_word,
         ]  # fmt: skip
         return rows_of(slots, ROWS)
 

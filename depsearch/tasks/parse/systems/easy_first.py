@@ -175,7 +175,7 @@ class EasyFirst:
     def reference(self, starts: Ints, heads: Ints, labels: Labels | None = None) -> PendingGold:
         labels = labels or Labels.unknown(heads)
         last, waiting = np.zeros((2, np.diff(starts).max() + 1), np.int32)
-        return PendingGold(starts, heads, labels, last, waiting, labels.legal.shape[1])
+        return PendingGold(starts, heads, labels, last, waiting, labels.allowed.shape[1])
 
     def describe(self, state: Ints) -> tuple[list[int], list[int]]:
         listed = [_at(state, i) for i in range(state[SIZE])]
