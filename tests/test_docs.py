@@ -54,4 +54,6 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall("^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-").replace(",", "") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(" ", "-").replace(",", "") for heading in headings
+            ]

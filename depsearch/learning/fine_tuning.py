@@ -50,6 +50,6 @@ def loosened(weights: Weights, fresh: Weights) -> Weights:
 
 
 def retreat(weights: Weights, first: Weights) -> Iterator[Weights]:
-    """Trained weights, and then blends that lie ever nearer to the first ones."""
-    for share in (1, 0.5, 0.25):
+    """Blends that lie ever nearer to the first weights."""
+    for share in (0.5, 0.25):
         yield {name: first[name] + share * (weights[name] - first[name]) for name in weights}

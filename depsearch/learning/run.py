@@ -5,6 +5,7 @@ import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ class Run:
         self.setup = setup = set_up(data, options, start, source, threads, show_bar)
         self.learner, self.identity, self.progress = setup.learner, setup.identity(), Progress()
         self.watched = setup.dev and setup.dev.sample(WATCHED_WORDS)
-        self.first = half_precision(self.learner.network.weights) if start else {}
+        self.first = half_precision(self.learner.network.weights) if setup.is_gentle else {}
 
     @cached_property
     def segmenter(self) -> Segmenter | None:
@@ -171,7 +172,8 @@ class Run:
         if not (start := self.setup.start):
             return network, dev.outcomes(network)
         before = dev.outcomes(start.network)
-        for blend in map(self._as_saved, fine_tuning.retreat(network.weights, self.first)):
+        blends = map(self._as_saved, fine_tuning.retreat(network.weights, self.first))
+        for blend in chain([network], blends if self.first else ()):
             after = dev.outcomes(blend)
             if all(new.las >= old.las for new, old in zip(after, before, strict=True)):
                 return blend, after

@@ -21,6 +21,7 @@ from depsearch.network.features import MAX_FEATURES, TAG_COLUMNS, Vocabulary
 from depsearch.network.network import Network
 from depsearch.network.optimiser import Hyperparameters
 from depsearch.options import LOSSES, METHODS, PRESETS, SYSTEMS, Options
+from depsearch.options.presets import Schedule
 from depsearch.pipeline.components import ANNOTATORS
 from depsearch.pipeline.model import Model
 from depsearch.runtime import release
@@ -73,14 +74,12 @@ class Setup:
         )
         if silver:
             log.info(f"With {len(silver.heads):,} words that the teacher has annotated.")
-        named = {"LEMMA": LEMMA, **TAG_COLUMNS}
         filled = {c for task in self.learner.network.tasks.values() for c in task.tagged_columns}
-        if not options.get("parser_only") and (
-            empty := [n for n in named if named[n] not in filled]
-        ):
-            log.info(
-                f"The treebank has no {' or '.join(empty)}, so the model will leave that blank."
-            )
+        empty = " or ".join(
+            n for n, c in {"LEMMA": LEMMA, **TAG_COLUMNS}.items() if c not in filled
+        )
+        if empty and not options.get("parser_only"):
+            log.info(f"The treebank has no {empty}, so the model will leave that blank.")
         if self.is_gentle:
             log.info("The model has seen more data than this, so it is tuned in small steps.")
         system = self.learner.network.tasks[PARSER].derivations
@@ -106,52 +105,68 @@ def set_up(
     data: Data, options: Options, start: Model | None, source: pretrained.Source | None,
     threads: int, bar: bool = False,
 ) -> Setup:  # fmt: skip
-    train, preset, options = data.train, PRESETS[options["preset"]], options.copy()
-    blueprint = (
-        start.network.blueprint
-        if start
-        else Blueprint(preset.sizes, context=options.get("context", "full"))
-    )
-    vocabulary = Vocabulary(blueprint.features).extended(train.columns)
+    train, options = data.train, options.copy()
     every = train + _without_lemmas(data.silver) if data.silver else train
+    vocabulary = Vocabulary(start.network.blueprint.features) if start else Vocabulary()
+    vocabulary = vocabulary.extended(train.columns)
     if data.silver:
         vocabulary = vocabulary.extended(every.columns, MAX_FEATURES - len(vocabulary.features))
-    blueprint = replace(blueprint, features=vocabulary.features, quantised=True)
     sentences = batch_of(every, vocabulary, source, threads, bar)
-    if sentences.vectors is not None and not start:
-        blueprint = blueprint.standardising(sentences.vectors)
 
-    hyperparameters, familiar = Hyperparameters(), start and _knows(start, train, sentences)
-    if start and familiar and _is_little(train, start):
-        hyperparameters = fine_tuning.GENTLE
-        if not start.segmenter:  # new heads would stay untrained
-            options["parser_only"] = True
+    familiar = start and _knows(start, train, sentences)
+    is_gentle = bool(start and familiar and _is_little(train, start))
+    if start and is_gentle and not start.segmenter:  # new heads would stay untrained
+        options["parser_only"] = True
     tasks = _tasks(train, options, start)
     if not familiar:
         tasks[PARSER] = replace(tasks[PARSER], calibration=prior(len(train.heads)))
-    rng = np.random.default_rng(options["seed"])
-    network = Network(blueprint, tasks, start.network.weights if start else {}, rng)
-    weights = network.weights
-    if start and hyperparameters != fine_tuning.GENTLE:
-        weights = fine_tuning.loosened(weights, Network(blueprint, tasks, {}, rng).weights)
-    network = network.with_weights(weights)  # a copy, or training would change `start`
+    blueprint = replace(_blueprint(options, start, sentences), features=vocabulary.features)
+    network = _first_network(blueprint, tasks, options["seed"], start, is_gentle)
 
-    # Words without a head take time, but leave no less to learn from the others.
-    epochs = preset.schedule.for_size(int(np.count_nonzero(train.heads != UNKNOWN))).epochs
-    # An encoder leaves less to learn, and makes each epoch dearer.
-    epochs = options.setdefault("epochs", max(4, epochs // 2) if "encoder" in options else epochs)
+    epochs = options.setdefault("epochs", _epochs(train, options))
     targets = {name: task.targets(every) for name, task in tasks.items()}
     corpus = Augmented(sentences, targets, final_stops(every), len(train.lengths), epochs)
-    words = int(every.lengths[corpus.sentences_of(0)].sum())
-    schedule = replace(preset.schedule.for_size(words), epochs=epochs)
-    if data.silver:  # there is too much to learn by heart
-        schedule = replace(schedule, dropout=schedule.dropout * (len(train.heads) / words) ** 0.5)
-    method = METHODS[options["method"]](options)
+    schedule, method = _schedule(train, corpus, options), METHODS[options["method"]](options)
+    hyperparameters = fine_tuning.GENTLE if is_gentle else Hyperparameters()
     learner = Learner(network, corpus, schedule, options["seed"], threads, method, hyperparameters)
     dev = None
     if data.dev:
         dev = Dev.of(data.dev, batch_of(data.dev, vocabulary, source, threads, bar), threads)
     return Setup(options, data, start, source, learner, dev)
+
+
+def _blueprint(options: Options, start: Model | None, sentences: Batch) -> Blueprint:
+    if start:
+        return replace(start.network.blueprint, quantised=True)
+    fresh = Blueprint(PRESETS[options["preset"]].sizes, context=options.get("context", "full"))
+    return fresh if sentences.vectors is None else fresh.standardising(sentences.vectors)
+
+
+def _first_network(
+    blueprint: Blueprint, tasks: dict[str, Any], seed: int, start: Model | None, is_gentle: bool
+) -> Network[Any]:
+    rng = np.random.default_rng(seed)
+    network = Network(blueprint, tasks, start.network.weights if start else {}, rng)
+    weights = network.weights
+    if start and not is_gentle:
+        weights = fine_tuning.loosened(weights, Network(blueprint, tasks, {}, rng).weights)
+    return network.with_weights(weights)  # a copy, or training would change `start`
+
+
+def _epochs(train: Treebank, options: Options) -> int:
+    # Words without a head take time, but leave no less to learn from the others.
+    arcs = int(np.count_nonzero(train.heads != UNKNOWN))
+    epochs = PRESETS[options["preset"]].schedule.for_size(arcs).epochs
+    # An encoder leaves less to learn, and makes each epoch dearer.
+    return max(4, epochs // 2) if "encoder" in options else epochs
+
+
+def _schedule(train: Treebank, corpus: Augmented, options: Options) -> Schedule:
+    """With a teacher's sentences there is more than can be learned by heart, and less dropout."""
+    words = int(corpus.sentences.lengths[corpus.sentences_of(0)].sum())
+    schedule = PRESETS[options["preset"]].schedule.for_size(words)
+    dropout = schedule.dropout * (len(train.heads) / words) ** 0.5
+    return replace(schedule, epochs=corpus.epochs, dropout=dropout)
 
 
 def _without_lemmas(silver: Treebank) -> Treebank:

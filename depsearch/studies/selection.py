@@ -12,8 +12,8 @@ from typing import NamedTuple
 from depsearch.pipeline.parser import ParseOptions, Parser
 from depsearch.runtime.threads import lazy_map
 from depsearch.treebank import FORM, MISC, Sentence, blocks, normalise_all
-from depsearch.treebank.sentence import COLUMNS
 from depsearch.treebank.misc import confidence_in
+from depsearch.treebank.sentence import COLUMNS
 
 SHORTLIST = 10  # times the budget: the words that are kept of a pool of any size
 OVERHEAD = 3  # words that a sentence costs beyond its own; keeps fragments from filling the budget

@@ -68,7 +68,8 @@ def one_sentence(source: list[Sentence], length: int) -> Sentence:
         for number, row in enumerate(sentence.words, offset + 1):
             head = int(row[HEAD]) + offset if row[HEAD] != "0" else root
             root = number if row[HEAD] == "0" else root
-            joined.words.append([str(number), *row[1:HEAD], str(head), *row[HEAD + 1 :]])
+            label = "parataxis" if head and row[HEAD] == "0" else row[DEPREL]
+            joined.words.append([str(number), *row[1:HEAD], str(head), label, *row[DEPREL + 1 :]])
     return joined
 
 
@@ -114,7 +115,7 @@ def prior(bench: Bench) -> None:
 
     parts: dict[str, list[Any]] = {"tagged": [], "untagged": []}
     folders = [folder for folder in bench.folders if find_split(folder, "dev")]
-    for folder, words in zip(folders * 2, cycle((400, 1_200, 3_000, 8_000))):
+    for folder, words in zip(folders * 2, cycle((400, 1_000, 2_000, 5_000))):
         sentences = load(folder, "train")
         step = sum(len(sentence.words) for sentence in sentences) // words
         files = [save(bench.work / "cut.conllu", sentences[::step])], find_split(folder, "dev")

@@ -16,8 +16,8 @@ Calibration: TypeAlias = dict[str, list[float]]
 # The coefficients at 5,000 training words, and their change when that is multiplied by e. They are
 # fitted on the dev files of several treebanks, cut to many sizes (docs/architecture.md).
 _PRIOR = {
-    "tagged": ([-1.161, 0.077, -0.243, 1.057, -0.117], [0.219, -0.019, -0.025, 0.014, 0.017]),
-    "untagged": ([-1.111, 0.123, -0.236, 1.296, -0.111], [0.36, -0.013, -0.03, 0.152, 0.019]),
+    "tagged": ([-1.181, 0.094, -0.28, 1.261, -0.117], [0.066, -0.012, -0.05, -0.101, 0.002]),
+    "untagged": ([-1.099, 0.161, -0.263, 1.231, -0.102], [0.393, 0.016, -0.042, 0.047, 0.016]),
 }
 _PULL = 30.0  # towards the prior, which lets a tiny dev file do no harm
 

@@ -55,11 +55,11 @@ def row_of(offset: int, word: int) -> int:
 
 
 @inline
-def features_of(
-    c: Ints, focus: tuple[int, int, int, int], marginals: Marginals
+def of_focus(
+    focus: tuple[int, int, int, int], offset: int, arcs: Floats
 ) -> tuple[tuple[int, ...], tuple[Real, ...]]:
-    (before, left, right, after), (arcs, ahead) = focus, marginals
-    offset, last = c[OFFSET], max(c[NEXT] - 1, right)
+    """The four words' rows, and the probabilities that the middle two have their heads there."""
+    before, left, right, after = focus
     rows = (
         row_of(offset, before),
         row_of(offset, left),
@@ -73,6 +73,17 @@ def features_of(
         probability(arcs, offset, before, right),
         probability(arcs, offset, after, left),
         probability(arcs, offset, after, right),
+    )
+
+
+@inline
+def features_of(
+    c: Ints, focus: tuple[int, int, int, int], marginals: Marginals
+) -> tuple[tuple[int, ...], tuple[Real, ...]]:
+    (before, left, right, after), (arcs, ahead) = focus, marginals
+    offset, last = c[OFFSET], max(c[NEXT] - 1, right)
+    rows, near = of_focus(focus, offset, arcs)
+    others = (
         probability(arcs, offset, right, before),
         probability(arcs, offset, right, after),
         _beyond(ahead, offset, left, last, HEAD_AHEAD),
@@ -84,3 +95,4 @@ def features_of(
         np.float32(c[RETURNED] > 0),
         np.float32(right - left == 1),
     )
+    return rows, near + others

@@ -14,7 +14,7 @@ import numpy as np
 from depsearch.network.scorer import KINDS
 from depsearch.runtime.arrays import Floats, Ints, Real
 from depsearch.runtime.jit import helper, inline, methods
-from depsearch.tasks.parse.cues import CUES, FOCUS, row_of
+from depsearch.tasks.parse.cues import CUES, FOCUS, of_focus
 from depsearch.tasks.parse.head_selection import REACH, probability
 from depsearch.tasks.parse.labels import Labels, losses_by_label
 from depsearch.tasks.parse.systems.configuration import NONE
@@ -52,25 +52,9 @@ class Pending(NamedTuple):
 
     def features(self, state: Ints, action: int) -> tuple[tuple[int, ...], tuple[Real, ...]]:
         i, offset, arcs = action // KINDS, state[OFFSET], self.arcs
-        before, left, right, after = (
-            _at(state, i - 1),
-            _at(state, i),
-            _at(state, i + 1),
-            _at(state, i + 2),
-        )
-        rows = (
-            row_of(offset, before),
-            row_of(offset, left),
-            row_of(offset, right),
-            row_of(offset, after),
-        )
-        return rows, (
-            probability(arcs, offset, right, left),
-            probability(arcs, offset, left, right),
-            probability(arcs, offset, before, left),
-            probability(arcs, offset, before, right),
-            probability(arcs, offset, after, left),
-            probability(arcs, offset, after, right),
+        left, right = _at(state, i), _at(state, i + 1)
+        rows, near = of_focus((_at(state, i - 1), left, right, _at(state, i + 2)), offset, arcs)
+        others = (
             probability(arcs, offset, ROOT, left),
             probability(arcs, offset, ROOT, right),
             min(_real(state, i, AWAITED), np.float32(1.5)),
@@ -82,6 +66,7 @@ class Pending(NamedTuple):
             np.float32(right - left == 1),
             np.float32(2 / state[SIZE]),
         )
+        return rows, near + others
 
     def apply(self, state: Ints, action: int) -> None:
         gone, offset = _arc(state, action)[1], state[OFFSET]
