@@ -197,7 +197,7 @@ def speed(bench: Bench, words: int) -> None:
 
 
 @main.command()
-@click.option("--words", default=MILLION // 5)
+@click.option("--words", default=100_000)
 @click.pass_obj
 def scoring(bench: Bench, words: int) -> None:
     """Score words that were parsed from raw text, beside the official scorer."""
@@ -211,7 +211,7 @@ def scoring(bench: Bench, words: int) -> None:
 
 
 @main.command()
-@click.option("--words", default=20_000)
+@click.option("--words", default=10_000)
 @click.pass_obj
 def encoder(bench: Bench, words: int) -> None:
     """Parse with the encoder model."""

@@ -243,7 +243,7 @@ def scale(bench: Bench) -> None:
 
 
 @main.command()
-@click.option("--words", default=MILLION // 5)
+@click.option("--words", default=100_000)
 @click.pass_obj
 def interfaces(bench: Bench, words: int) -> None:
     """Every command and call, on one sentence and on a large input, with all cores."""
