@@ -76,6 +76,13 @@ def test_the_same_seed_gives_the_same_file(threads):
     assert model(5) == model(5) != model(6)
 
 
+def test_the_first_run_ever_gives_the_same_file_as_later_ones(tmp_path):
+    for name in ("compiled", "cached"):
+        cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        assert run("train", TRAIN, "-o", tmp_path / name, *QUICK, env=cache).returncode == 0
+    assert (tmp_path / "compiled").read_bytes() == (tmp_path / "cached").read_bytes()
+
+
 def test_without_dev_the_last_epoch_is_kept():
     assert depsearch.train(CLEAN, preset="fast", epochs=7).model.record["epoch"] == 7
 

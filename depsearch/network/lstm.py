@@ -13,7 +13,7 @@ import numpy as np
 from depsearch.network.batches import Batch
 from depsearch.network.layer import Gradients, Store, Tape
 from depsearch.runtime.arrays import Floats, Ints, Real
-from depsearch.runtime.jit import helper, inline, kernel
+from depsearch.runtime.jit import inline, kernel
 from depsearch.runtime.products import Matrix, product
 
 HALF, ONE = np.float32(0.5), np.float32(1)
@@ -124,7 +124,7 @@ def _row(order: Order, i: int, direction: int, t: int) -> int:
     )
 
 
-@helper
+@inline
 def _longer_than(order: Order, t: int) -> int:
     count = 0
     while count < len(order.lengths) and order.lengths[count] > t:
@@ -146,7 +146,7 @@ def _forward(
                 _step(b, order, inputs, now, Y, trace, (d, t, first, end))
 
 
-@helper
+@inline
 def _step(
     b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats, trace: Trace | None,
     place: tuple[int, int, int, int],
@@ -181,7 +181,7 @@ def _backward(
             product(now.gates[:active], transposed[d], now.state[d, :active])
 
 
-@helper
+@inline
 def _step_back(
     order: Order, trace: Trace, dY: Floats, now: Recurrence, place: tuple[int, int, int]
 ) -> None:

@@ -43,7 +43,11 @@ def helper(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A helper that runs inside a vector loop or once a parser step."""
+    """A helper that runs inside a vector loop or once a parser step, or that rounds floats.
+
+    A kernel that was just compiled calls a helper's own copy, and a cached one calls a copy that
+    was optimised again, whose floats may round otherwise.
+    """
     return cast(Function, register_jitable(forceinline=True, **_HELPER)(function))
 
 

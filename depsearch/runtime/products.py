@@ -12,7 +12,7 @@ import numpy as np
 from numba.extending import overload
 
 from depsearch.runtime.arrays import Floats, Ints, Real
-from depsearch.runtime.jit import MATH, helper, inline, kernel
+from depsearch.runtime.jit import MATH, inline, kernel
 from depsearch.runtime.tile import ROWS, TILE, multiply_tile
 
 _CACHED = 100_000  # words of weights that stay in the cache from one tile's rows to the next
@@ -106,7 +106,7 @@ def product(X: Floats, W: Matrix, Y: Floats | None = None) -> Floats:
     return Y
 
 
-@overload(product, strict=False, jit_options=MATH)  # type: ignore[untyped-decorator]
+@overload(product, strict=False, jit_options=MATH | {"forceinline": True})  # type: ignore[untyped-decorator]
 def _compiled(X: Any, W: Any, Y: Any) -> Any:
     return _in_floats if isinstance(W, numba.types.Array) else _in_integers
 
@@ -131,7 +131,7 @@ def _in_integers(X: Floats, W: Quantised, Y: Floats) -> None:
 _kernel = kernel(_in_integers)
 
 
-@helper
+@inline
 def _round(X: Floats, largest: int, zero: int, rounded: Ints, scales: Floats) -> None:
     bits = X.view(np.int32)
     for i in range(len(X)):
@@ -155,7 +155,7 @@ def _scale(size: np.int32, largest: int) -> tuple[Real, Real]:
     return top / np.float32(largest), np.float32(largest) / top
 
 
-@helper
+@inline
 def _by_tiles(inputs: Ints, panels: Ints, sums: Ints) -> None:
     """A tile always has ROWS rows, for which there is room past the ends of these."""
     for panel in range(len(panels)):
@@ -166,7 +166,7 @@ def _by_tiles(inputs: Ints, panels: Ints, sums: Ints) -> None:
 _multiply: Any = _by_tiles if TILE else np.dot
 
 
-@helper
+@inline
 def _rescale(sums: Ints, scales: Floats, W: Quantised, Y: Floats) -> None:
     for i in range(len(Y)):
         for j in range(Y.shape[1]):

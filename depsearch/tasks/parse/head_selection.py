@@ -12,7 +12,7 @@ import numpy as np
 
 from depsearch.network.layer import SPECIAL_ROWS, Gradients, Linear, Store
 from depsearch.runtime.arrays import Floats, Ints
-from depsearch.runtime.jit import helper, inline, kernel
+from depsearch.runtime.jit import inline, kernel
 from depsearch.tasks.parse.labeller import Arcs
 from depsearch.treebank import ROOT, UNKNOWN
 
@@ -95,7 +95,7 @@ def _forward(attention: Attention, starts: Ints, probabilities: Floats) -> None:
             _weigh_heads(attention, word, low, high, probabilities[word])
 
 
-@helper
+@inline
 def _weigh_heads(attention: Attention, word: int, low: int, high: int, row: Floats) -> None:
     roles, distances = attention
     query = roles[SPECIAL_ROWS + word, QUERY]
