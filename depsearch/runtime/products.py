@@ -1,4 +1,4 @@
-"""The one matrix product: in floats for training, and in 8-bit integers for parsing.
+"""The one matrix product: in 8-bit integers if the weights are quantised, and else in floats.
 
 Weights are scaled by column and inputs by row. Sums of integers are exact, so a row's result does
 not hang on the other rows. Without a tile, BLAS gives the same integers, held in floats.

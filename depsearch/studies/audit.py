@@ -51,7 +51,8 @@ def audit(
     """The report, the treebank, and the numbers of the suspects' words in it."""
     treebank = Treebank.read(paths, MAX_TRAINING_WORDS)
     treebank = treebank.only(treebank.in_any(treebank.heads != UNKNOWN))
-    held = [own for k in range(count) if (own := folds_of(treebank, count) == k).any()]
+    folds = folds_of(treebank, count)
+    held = [folds == k for k in np.unique(folds)]
     if len(held) < 2:
         raise DepsearchError(f"{', '.join(treebank.names)}: is too small to be cut into folds")
     words = len(treebank.heads)
@@ -94,11 +95,8 @@ def _fold(treebank: Treebank, held: Bools, options: Options) -> tuple[Ints, list
     network, parsing = parser.network, parser.model.parsing
     table = Table(own.lengths, lambda column: Cells.of(own.columns[column]))
     batch, _ = annotation.batch_of(table, parser.vocabulary, None)
-    given, found, odds = (
-        parsing.targets(own),
-        np.empty((len(own.heads), 2), int),
-        np.empty(len(own.heads)),
-    )
+    given, unlabelled = parsing.targets(own), ~own.filled(DEPREL)
+    found, odds = np.empty((len(own.heads), 2), int), np.empty(len(own.heads))
     with one_blas_thread():
         for reading in annotation.readings(network, table, batch):
             trees = parsing.decode(network.heads(PARSER), reading.states, reading.batch, 1)
@@ -106,7 +104,7 @@ def _fold(treebank: Treebank, held: Bools, options: Options) -> tuple[Ints, list
             annotated = Trees(heads.clip(ROOT), labels, trees.evidence)
             belief = parsing.evidence(network.heads(PARSER), reading, annotated)
             belief[labels == UNKNOWN, 1] = NEW_LABEL
-            belief[~own.filled(DEPREL)[reading.words], 1] = 1
+            belief[unlabelled[reading.words], 1] = 1
             found[reading.words] = np.column_stack(trees[:2])
             odds[reading.words] = np.log((trees.evidence + 1e-6) / (belief + 1e-6)).sum(axis=1)
     return found[:, 0], [parsing.labels[label] for label in found[:, 1]], odds
