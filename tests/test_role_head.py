@@ -12,7 +12,15 @@ from depsearch.network.batches import Batch
 from depsearch.network.layer import SPECIAL_ROWS, Store, Tape
 from depsearch.network.scorer import fill_hidden, output
 from depsearch.options.roles import resolve_for_roles
-from depsearch.tasks.roles.head import KEENNESS, second_opinion
+from depsearch.tasks.roles.head import (
+    HOPELESS,
+    KEENNESS,
+    OPINION_WEIGHT,
+    hopeful_roles,
+    log_odds,
+    second_opinion,
+)
+from depsearch.tasks.roles.problem import SEEN_ROLES
 from depsearch.tasks.roles.task import RoleLabelling
 from depsearch.tasks.task import Minibatch, Step
 from depsearch.treebank import heads_of
@@ -65,15 +73,27 @@ def test_labelling_sees_features_as_strong_as_training_did(made, monkeypatch):
 
 def test_the_second_opinion_is_a_candidates_log_odds_against_nil(made):
     task, head, _, _, states, places = made
-    opinion = second_opinion([head], [scorer := head(states, places)], places)
+    scorer = head(states, places)
+    opinion = second_opinion(log_odds([head], [scorer], places), [scorer], places)
     chances, roles = head.classify(scorer, places)[0][0, 1:], len(task.roles)
 
     def scores(place):
-        fill_hidden(opinion, (place, 0, 0, 0), (1.0,) * 16, hidden := np.empty(roles))
+        fill_hidden(
+            opinion, (place, 0, 0, 0), (1.0,) * 16, hidden := np.empty(opinion.rows.shape[2])
+        )
         return np.array([output(opinion, hidden, role) for role in range(roles + 1)])
 
-    leads = scores(places.candidates[0]) - scores(places.frames[0])
+    leads = (scores(places.candidates[0]) - scores(places.frames[0])) / OPINION_WEIGHT
     assert leads == pytest.approx([*np.log(chances / (1 - chances)) + KEENNESS, 0], abs=1e-4)
+
+
+def test_a_rare_role_is_tried_only_for_a_predicate_that_may_have_it(made):
+    places = made[-1]
+    odds = np.full((len(places.candidates), SEEN_ROLES + 2), HOPELESS - 1)
+    odds[np.flatnonzero(places.candidates < places.starts[2])[-1], -1] = HOPELESS + 1
+    hopeful = hopeful_roles(odds, places)
+    assert hopeful[:, :SEEN_ROLES].all()
+    assert np.argwhere(hopeful[:, SEEN_ROLES:]).tolist() == [[1, 1]]
 
 
 def test_a_sentences_features_do_not_hang_on_its_neighbours(made):

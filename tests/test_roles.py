@@ -6,18 +6,20 @@ from functools import cache
 import conllu
 import numpy as np
 import pytest
-from helpers import CLEAN, INPUTS, TEST, TRAIN, output_of, refusal, sentence_of, write
+from helpers import CLEAN, INPUTS, TEST, TRAIN, output_of, random_tree, refusal, sentence_of, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 from depsearch import roles
 from depsearch.evaluation.roles import scores_of
 from depsearch.network.hashing import Numbering
+from depsearch.network.scorer import KINDS
 from depsearch.options.roles import ORDERS
 from depsearch.search.problem import allocate
-from depsearch.tasks.roles.forest import Forest
+from depsearch.tasks.roles.candidates import MOST_CANDIDATES, candidates_of
+from depsearch.tasks.roles.forest import forest_of, labels_of
 from depsearch.tasks.roles.places import Places
-from depsearch.tasks.roles.problem import Filling, Globals, GoldRoles
+from depsearch.tasks.roles.problem import Filling, Globals, GoldRoles, only_with
 from depsearch.treebank import DEPREL, FEATS, LEMMA, UPOS, heads_of, read
 from depsearch.treebank.propositions import Proposition, fill, propositions_of, read_open, span_of
 from depsearch.treebank.table import Rows
@@ -206,8 +208,10 @@ def deep_functions(rows, predicate):
     sentence = sentence_of(heads := list(map(int, heads)))
     for row, label, own in zip(sentence.words, labels, feats, strict=True):
         row[DEPREL], row[FEATS] = label, own
-    found = Forest(Rows([sentence]), [heads]).functions(forms.index(predicate))
-    return {forms[word]: function for word, (function, _) in found.items()}
+    names, codes = labels_of(table := Rows([sentence]))
+    found = candidates_of(forest_of(table, [heads], codes), np.array([forms.index(predicate)]))
+    pairs = zip(found.words, found.functions, strict=True)
+    return {forms[word]: "R-" * int(code < 0) + names[abs(code)] for word, code in pairs if code}
 
 
 @pytest.mark.parametrize(
@@ -216,6 +220,7 @@ def deep_functions(rows, predicate):
         ("we 2 nsubj _, try 0 root _, see 2 xcomp _", {"we": "nsubj"}),
         ("we 2 nsubj _, let 0 root _, her 2 obj _, see 2 xcomp _", {"her": "nsubj"}),
         ("it 3 nsubj:pass _, was 3 aux:pass _, see 0 root _", {"it": "obj", "was": "aux:pass"}),
+        ("see 2 csubj _, helps 0 root _", {}),
         ("boat 0 root _, we 3 nsubj _, see 1 acl:relcl _", {"boat": "obj", "we": "nsubj"}),
         (
             "man 0 root _, who 3 nsubj PronType=Rel, see 1 acl:relcl _",
@@ -225,6 +230,40 @@ def deep_functions(rows, predicate):
 )
 def test_an_argument_keeps_its_function_wherever_it_has_moved(rows, expected):
     assert deep_functions(rows, "see") == expected
+
+
+@pytest.mark.bounds
+@given(st.integers(0, 10**6), st.lists(st.integers(1, 60), min_size=1, max_size=3), st.booleans())
+def test_candidates_are_the_nearest_relatives(seed, lengths, is_flat):
+    rng = np.random.default_rng(seed)
+    trees = [[0] + [1] * (n - 1) if is_flat else list(random_tree(rng, n)) for n in lengths]
+    table = Rows(map(sentence_of, trees))
+    forest = forest_of(table, trees, labels_of(table).codes)
+    lines = [[word] for word in range(sum(lengths))]  # each word, and then its ancestors
+    for line in lines:
+        while forest.parents[line[-1]] >= 0:
+            line.append(forest.parents[line[-1]])
+    found = candidates_of(forest, np.arange(len(lines)))
+    for word, own in enumerate(np.split(found.words, found.counts.cumsum()[:-1])):
+        below = [line[0] for line in lines if word in line]
+        assert forest.extents[word].tolist() == [below[0], below[-1]]
+        near = [line[0] for line in lines if {*line[:2]} & {*lines[word][:3]} and line[0] != word]
+        assert own.tolist() == sorted(sorted(near, key=lambda w: abs(w - word))[:MOST_CANDIDATES])
+
+
+@pytest.mark.parametrize("is_dynamic", [False, True])
+def test_only_the_wanted_roles_are_tried(is_dynamic):
+    blank, one = np.zeros((2, 2), int), np.array([1])
+    places = Places(0 * one, one, 2 * one, blank[:, 0], blank, blank, blank[:, 0])
+    problem = Filling.of(places, np.array([[3, 2, 0, 1]]), is_dynamic, Globals(True, True, True))
+    problem = only_with(problem, np.array([[False, True, True, False]]))
+    problem.start(state := allocate(problem), 0)
+    actions, tried = np.zeros(problem.most_actions, int), []
+    while not problem.is_final(state):
+        problem.list_actions(state, actions)
+        problem.apply(state, actions[0])
+        tried.append(actions[0] % KINDS)
+    assert tried[1:] == [2, 1]
 
 
 @given(st.sets(st.integers(1, 40_000)), st.lists(st.integers(0, 40_000) | st.just(2**31 - 1)))

@@ -27,7 +27,7 @@ def roles() -> None:
 def train(**arguments: Any) -> None:
     """Train on a file of Universal Propositions.
 
-    Here, lols has the defaults --roll-out reference and --loss hinge.
+    Here, lols has the default --roll-out reference.
     """
     from depsearch.learning import roles
 

@@ -32,7 +32,7 @@ from depsearch.treebank import Sentence, blocks
 from depsearch.treebank.propositions import Proposition, is_annotated, propositions_of, read_open
 from depsearch.treebank.table import Rows
 
-SIZES = Sizes(embedding=32, lstm=64, layers=1, members=3)
+SIZES = Sizes(embedding=32, lstm=32, layers=1, members=3)
 SCHEDULE = Schedule(epochs=20, batch=400, rate=0.005, dropout=0.3)
 HELD_OUT = 6  # one in so many sentences, to find which roles are easy
 

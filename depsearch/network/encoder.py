@@ -5,6 +5,7 @@ import numpy as np
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.embeddings import Embeddings
+from depsearch.network.features import WORD
 from depsearch.network.layer import SPECIAL_ROWS, Linear, Store, Tape
 from depsearch.network.lstm import BiLSTM, Order
 from depsearch.network.window import Window
@@ -17,7 +18,8 @@ class Encoder:
     def __init__(self, store: Store, blueprint: Blueprint) -> None:
         sizes = blueprint.sizes
         inputs, self.width = 2 * sizes.embedding, 2 * sizes.lstm
-        self.embeddings = Embeddings(store, len(blueprint.features), sizes.embedding)
+        # A bag for the form, and one for its annotation.
+        self.embeddings = Embeddings(store, len(blueprint.features), sizes.embedding, WORD.stop)
         self.pretrained = None
         self.mean, self.spread = np.array([blueprint.vector_mean, blueprint.vector_spread], "f")
         if len(self.mean):

@@ -54,8 +54,8 @@ class Optimiser:
         if name not in self._dense:
             self._dense[name] = np.zeros_like(self.weights[name])
         touched = np.zeros(len(dense := self._dense[name]), np.int8)
-        for features, dX in parts:
-            add_sparse(features, dX, dense, touched)
+        for part in parts:
+            add_sparse(*part, dense, touched)
         return dense, touched.nonzero()[0]
 
 

@@ -9,7 +9,7 @@ from depsearch.runtime.errors import DepsearchError
 ORDERS = "frequency", "easy-first-static", "easy-first-dynamic", "random-static", "random-dynamic"
 GLOBAL_FEATURES = "count", "location", "co-occurrence"
 SHARED = ["method", "epochs", "seed", *filter(methods_with, OPTIONS)]
-_FOR_LOLS = {"roll_out": "reference", "loss": "log"}  # the oracle is exact
+_FOR_LOLS = {"roll_out": "reference"}  # the oracle is exact
 
 
 def resolve_for_roles(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from depsearch.treebank.sources import Trees, sentences_of
 from depsearch.treebank.table import Rows
 
 KIND = "labeller"
-BLOCK = 2_000  # lines
+BLOCK = 5_000  # lines
 
 
 class RoleLabeller:

@@ -38,8 +38,8 @@ def has_frame_column(sentence: Sentence) -> bool:
 
 
 def predicates_of(sentence: Sentence) -> list[int]:
-    cells = ("".join(row[FRAME : FRAME + 1]) for row in sentence.words)
-    return [word for word, cell in enumerate(cells, 1) if label_of(cell) != "_"]
+    cells = [row[FRAME] if len(row) > FRAME else "_" for row in sentence.words]
+    return [word for word, cell in enumerate(cells, 1) if cell != "_" and label_of(cell) != "_"]
 
 
 def propositions_of(sentence: Sentence) -> list[Proposition]:

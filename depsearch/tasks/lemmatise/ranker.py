@@ -38,7 +38,7 @@ class Questions(NamedTuple):
 class Ranker:
     def __init__(self, store: Store, inputs: int) -> None:
         self.project = Linear(store, "queries", inputs, WIDTH)
-        self.embeddings = Embeddings(store, ROWS, WIDTH, bags=1)
+        self.embeddings = Embeddings(store, ROWS, WIDTH)
 
     def __call__(self, states: Floats, candidates: Candidates) -> Floats:
         """`states` has a row for each of the candidates' words."""

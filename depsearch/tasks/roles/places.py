@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 from zlib import crc32
 
@@ -10,14 +11,15 @@ import numpy as np
 
 from depsearch.network.hashing import HASH_BITS, mix, rows_of
 from depsearch.runtime.arrays import Ints, offsets, spans
-from depsearch.tasks.roles.forest import Forest
+from depsearch.tasks.roles.candidates import candidates_of
+from depsearch.tasks.roles.forest import Forest, forest_of, labels_of
 from depsearch.treebank import FEATS, FORM, LEMMA, UPOS, XPOS, normalise_all
 from depsearch.treebank.table import Cells, Table
 
-MOST_FRAMES, MOST_CANDIDATES = 30, 24
+MOST_FRAMES = 30
+SLOTS = 46  # of a place's features; the last is its frame, as the context of later steps
 LEXICAL = 14  # the slots before this one, but for the first, hold the predicate's lemma
 FRAME, NIL, CANDIDATE = range(3)
-FAR = 7  # the way to a word that only its function makes a candidate
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Places:
 
 
 def lemmas_of(table: Table) -> list[str]:
+    """In lower case, with the form for any that is not given."""
     forms, lemmas = (
         Cells(normalise_all(v, str.lower), c).strings() for v, c in map(table.given, (FORM, LEMMA))
     )
@@ -57,32 +60,35 @@ def lemmas_of(table: Table) -> list[str]:
 
 
 def places_of(
-    table: Table, trees: Sequence[list[int]], predicates: Ints, frames: list[list[str]]
-) -> Places:
+    table: Table, trees: Sequence[list[int]], lemmas: list[str], predicates: Ints,
+    frames: list[list[str]],
+) -> Places:  # fmt: skip
     """Its features are hashes, and its `gold` is blank."""
-    forest, rows, sizes, functions = Forest(table, trees), [], [], []
-    for word, own in zip(predicates.tolist(), frames, strict=True):
-        deep = forest.functions(word)
-        ways = dict.fromkeys(deep, FAR) | dict(forest.near(word))
-        near = sorted(sorted(ways, key=lambda each: abs(each - word))[:MOST_CANDIDATES])
-        theirs = [deep.get(each) or ("", each) for each in near]
-        rows += [(FRAME, word, word, word, 0, crc32(frame.encode())) for frame in own]
-        rows.append((NIL, word, word, word, 0, 0))
-        rows += [
-            (CANDIDATE, word, a, m, ways[a], 0) for a, (_, m) in zip(near, theirs, strict=True)
-        ]
-        functions += [""] * (len(own) + 1) + [function for function, _ in theirs]
-        sizes.append(len(own) + 1 + len(near))
-    columns = _Columns(_hashes(Cells.of(functions)), *np.array(rows, np.int64).reshape(-1, 6).T)
-    return Places(
-        predicates,
-        np.array(list(map(len, frames)), np.int64),
-        np.array(sizes, np.int64),
-        columns.word - columns.predicate,
-        forest.extents[columns.word],
-        _features(table, forest, columns),
-        np.zeros(len(rows), np.int32),
+    labels = labels_of(table)
+    forest = forest_of(table, trees, labels.codes)
+    near, counts = candidates_of(forest, predicates), np.array(list(map(len, frames)), np.int64)
+    parts = np.column_stack([counts, np.ones_like(counts), near.counts])
+    kind, sizes = np.tile([FRAME, NIL, CANDIDATE], len(parts)).repeat(parts.ravel()), parts.sum(1)
+    predicate, names = predicates.repeat(sizes), [*labels.values]
+    names += [f"R-{name}" for name in reversed(names)][:-1]  # for the negated codes
+
+    def spread(values: Ints, to: int, otherwise: Ints | int = 0) -> Ints:
+        column: Ints = np.zeros_like(kind, values.dtype) + otherwise
+        column[kind == to] = values
+        return column
+
+    columns = _Columns(
+        spread(_hashes(Cells(names, near.functions)), CANDIDATE),
+        kind,
+        predicate,
+        spread(near.words, CANDIDATE, predicate),
+        spread(near.marked, CANDIDATE, predicate),
+        spread(near.ways, CANDIDATE),
+        spread(_hashes(Cells.of(list(chain.from_iterable(frames)))), FRAME),
     )
+    features = _features(table, forest, labels, Cells.of(lemmas), columns)
+    extents, gold = forest.extents[columns.word], np.zeros(len(kind), np.int32)
+    return Places(predicates, counts, sizes, columns.word - predicate, extents, features, gold)
 
 
 class _Columns(NamedTuple):
@@ -97,13 +103,13 @@ class _Columns(NamedTuple):
     frame: Ints
 
 
-def _features(table: Table, forest: Forest, columns: _Columns) -> Ints:
+def _features(
+    table: Table, forest: Forest, labels: Cells, lemmas: Cells, columns: _Columns
+) -> Ints:
     function, kind, p, a, marked, way, frame = columns
-    labels, parent = Cells.of(forest.labels), np.array(forest.parents)
-    lemmas, codes = Cells.of(lemmas_of(table))
-    lemma, label = _hashes(Cells(lemmas, codes)), _hashes(labels)
-    suffix = _hashes(Cells([each[-3:] for each in lemmas], codes))
-    stem = _hashes(Cells([each[:4] for each in lemmas], codes))
+    lemma, label, parent = _hashes(lemmas), _hashes(labels), forest.parents
+    suffix = _hashes(Cells([each[-3:] for each in lemmas.values], lemmas.codes))
+    stem = _hashes(Cells([each[:4] for each in lemmas.values], lemmas.codes))
     upos, xpos, feats = (_hashes(table[column]) for column in (UPOS, XPOS, FEATS))
     first, last = forest.extents.T
 
@@ -151,8 +157,9 @@ def _features(table: Table, forest: Forest, columns: _Columns) -> Ints:
         mix(deep, np.log2(1 + last - first)[a], side), mix(deep, next_lemma[last[a]], side),
         mix(deep, marker, shape[a], xpos[a]), mix(deep, feats[a], upos[p]),
         mix(deep, feats[p], upos[p]), mix(deep, marker, label[p], of_parent(upos)),
-        mix(kind, frame) * (kind == FRAME),  # as the context of later steps
+        mix(kind, frame) * (kind == FRAME),
     ]  # fmt: skip
+    assert len(slots) == SLOTS
     return rows_of(slots, 1 << HASH_BITS)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from depsearch.network.scorer import KINDS
-from depsearch.runtime.arrays import Floats, Ints, Real, offsets
+from depsearch.runtime.arrays import Bools, Floats, Ints, Real, offsets
 from depsearch.runtime.jit import helper, inline, methods
 from depsearch.tasks.roles.places import Places
 
@@ -19,6 +19,7 @@ MOST_ROLES, NO_FRAME = 62, -1
 COUNTS = 6  # rows for the count of arguments, and no more for their location
 FIRST, APART, BORDERS, NESTS = range(4)
 SHAPE = 4, 16  # rows and cues
+SEEN_ROLES = 8  # the commonest, which have cues
 
 
 class Globals(NamedTuple):
@@ -35,6 +36,7 @@ class Filling(NamedTuple):
     frames: Ints
     extents: Ints
     orders: Ints  # [predicates, roles]
+    turns: Ints  # how many of the roles in its order each predicate tries
     is_dynamic: bool  # whether every open role is on offer, or only the next in order
     sees: Globals
     starts: Ints
@@ -46,7 +48,7 @@ class Filling(NamedTuple):
     def of(places: Places, orders: Ints, is_dynamic: bool, sees: Globals) -> "Filling":
         roles = orders.shape[1]
         starts, most = offsets(places.sizes + roles), int(places.sizes.max()) * roles**is_dynamic
-        arrays = places.starts, places.frames, places.extents, orders
+        arrays = places.starts, places.frames, places.extents, orders, np.full(len(orders), roles)
         return Filling(*arrays, is_dynamic, sees, starts, most)
 
     def start(self, state: Ints, instance: int) -> None:
@@ -54,7 +56,7 @@ class Filling(NamedTuple):
         state[INSTANCE], state[CHOSEN] = instance, NO_FRAME
 
     def is_final(self, state: Ints) -> bool:
-        return bool(state[TURN] == self.orders.shape[1])
+        return bool(state[TURN] == self.turns[state[INSTANCE]])
 
     def list_actions(self, state: Ints, actions: Ints) -> int:
         i, roles, count = state[INSTANCE], self.orders.shape[1], 0
@@ -62,7 +64,7 @@ class Filling(NamedTuple):
             for place in range(self.frames[i]):
                 actions[place] = place * KINDS + roles
             return int(self.frames[i])
-        turns = range(roles) if self.is_dynamic else range(state[TURN], state[TURN] + 1)
+        turns = range(self.turns[i]) if self.is_dynamic else range(state[TURN], state[TURN] + 1)
         for place in range(self.frames[i], self.firsts[i + 1] - self.firsts[i]):
             for turn in turns:
                 if not (_has(state[USED], place) or _has(state[CLOSED], self.orders[i, turn])):
@@ -111,6 +113,13 @@ class Filling(NamedTuple):
         for i in range(SIZE):
             same &= a[i] == b[i]
         return same
+
+
+def only_with(problem: Filling, wanted: Bools) -> Filling:
+    """Each predicate tries only its wanted roles, in the same order."""
+    is_wanted = np.take_along_axis(wanted, problem.orders, axis=1)
+    orders = np.take_along_axis(problem.orders, np.argsort(~is_wanted, kind="stable"), axis=1)
+    return problem._replace(orders=orders, turns=wanted.sum(axis=1))
 
 
 @methods
@@ -183,11 +192,11 @@ def _awaited(gold: Ints, nil: int, state: Ints, role: int) -> int:
     return count
 
 
-@helper
+@inline
 def _location(problem: Filling, state: Ints, place: int) -> int:
     i, location = state[INSTANCE], FIRST
     extents = problem.extents[problem.firsts[i] : problem.firsts[i + 1]]
-    for other in range(len(extents) if place > problem.frames[i] else 0):
+    for other in range(problem.frames[i] + 1, len(extents) if place > problem.frames[i] else 0):
         if _has(state[USED], other):
             gap = max(extents[other, 0] - extents[place, 1], extents[place, 0] - extents[other, 1])
             location = max(location, NESTS if gap < 1 else BORDERS if gap == 1 else APART)

@@ -19,9 +19,9 @@ from depsearch.search.beam import beam_search
 from depsearch.search.episode import Episode
 from depsearch.search.greedy import greedy_search
 from depsearch.search.policy import Policy
-from depsearch.tasks.roles.head import RoleHead, second_opinion
+from depsearch.tasks.roles.head import RoleHead, hopeful_roles, log_odds, second_opinion
 from depsearch.tasks.roles.places import MOST_FRAMES, Places, lemmas_of, places_of
-from depsearch.tasks.roles.problem import MOST_ROLES, Filling, Globals, GoldRoles
+from depsearch.tasks.roles.problem import MOST_ROLES, Filling, Globals, GoldRoles, only_with
 from depsearch.tasks.task import Step, Task
 from depsearch.treebank import DEPREL
 from depsearch.treebank.propositions import Proposition
@@ -81,10 +81,14 @@ class RoleLabelling(Task[RoleHead]):
         """A feature that is new adds nothing, where a shared row would add noise."""
         return replace(places, features=self._numbering(places.features))
 
-    def _frames_of(self, table: Table, predicates: Ints) -> list[list[str]]:
-        """A lemma that is new gets its first sense."""
-        lemmas = map(lemmas_of(table).__getitem__, predicates.tolist())
-        return [self.frames.get(lemma) or [f"{lemma.replace(' ', '_')}.01"] for lemma in lemmas]
+    def _choices(
+        self, table: Table, trees: list[list[int]], predicates: Ints
+    ) -> tuple[list[list[str]], Places]:
+        """Each predicate's frames, and its places. A lemma that is new gets its first sense."""
+        lemmas = lemmas_of(table)
+        own = map(lemmas.__getitem__, predicates.tolist())
+        frames = [self.frames.get(lemma) or [f"{lemma.replace(' ', '_')}.01"] for lemma in own]
+        return frames, places_of(table, trees, lemmas, predicates, frames)
 
     def targets(
         self, table: Table, trees: list[list[int]], gold: list[list[Proposition]]
@@ -94,8 +98,7 @@ class RoleLabelling(Task[RoleHead]):
     def _answered(
         self, table: Table, trees: list[list[int]], gold: list[list[Proposition]]
     ) -> Places:
-        frames = self._frames_of(table, predicates := np.array(_words(table, gold)))
-        places, answers = places_of(table, trees, predicates, frames), []
+        (frames, places), answers = self._choices(table, trees, np.array(_words(table, gold))), []
         numbers = {role: number for number, role in enumerate(self.roles, 1)}
         near = np.split(places.offsets, places.starts[1:-1])
         for p, own, words in zip((p for each in gold for p in each), frames, near, strict=True):
@@ -154,11 +157,11 @@ class RoleLabelling(Task[RoleHead]):
         """Each predicate's frame, and its arguments by their offsets from it."""
         if not len(predicates):
             return
-        frames = self._frames_of(table, predicates)
-        places = self._numbered(places_of(table, trees, predicates, frames))
-        problem, scorers = self._problem(places), _scorers(heads, states, places)
-        both = [combine(scorers), second_opinion(heads, scorers, places)]
-        policy = Policy.of(problem, combine(both))
+        frames, places = self._choices(table, trees, predicates)
+        places = self._numbered(places)
+        odds = log_odds(heads, scorers := _scorers(heads, states, places), places)
+        problem = only_with(self._problem(places), hopeful_roles(odds, places))
+        policy = Policy.of(problem, combine([*scorers, second_opinion(odds, scorers, places)]))
         output = beam_search(policy, self.beam) if self.beam > 1 else greedy_search(policy)
         chosen, near = (
             output[spans(problem.starts[:-1], places.sizes)].tolist(),

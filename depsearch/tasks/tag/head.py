@@ -19,7 +19,7 @@ class Tagger:
     def __init__(self, store: Store, inputs: int, outputs: int, width: int) -> None:
         self.contextual, self.width = Linear(store, "tags", inputs, outputs, gain=0.5), width
         if width:
-            self.embeddings = Embeddings(store, ROWS, width, bags=1)
+            self.embeddings = Embeddings(store, ROWS, width)
             self.lexical = Linear(store, "lexical", width, outputs, gain=0.5)
 
     def __call__(self, states: Floats, features: Ints) -> Floats:
