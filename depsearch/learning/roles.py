@@ -17,6 +17,7 @@ from depsearch.learning.learner import Learner
 from depsearch.network.batches import Batch
 from depsearch.network.blueprint import Blueprint
 from depsearch.network.network import Network
+from depsearch.network.optimiser import Hyperparameters
 from depsearch.options import METHODS
 from depsearch.options.presets import Schedule, Sizes
 from depsearch.options.roles import resolve_for_roles
@@ -34,6 +35,8 @@ from depsearch.treebank.table import Rows
 
 SIZES = Sizes(embedding=32, lstm=32, layers=1, members=3)
 SCHEDULE = Schedule(epochs=20, batch=400, rate=0.005, dropout=0.3)
+# Adam would give a feature that is seen once, and is hardly in error, as long a step as any other.
+STEPS = Hyperparameters(sparse_rate=5.0, sparse_epsilon=0.3)
 HELD_OUT = 6  # one in so many sentences, to find which roles are easy
 
 log = logging.getLogger(__name__)
@@ -103,7 +106,7 @@ def _learned(
     rng, method = np.random.default_rng(options["seed"]), METHODS[options["method"]](options)
     network = Network(Blueprint(SIZES, vocabulary.features), {ROLES: task}, {}, rng)
     network = network.with_weights(network.weights)
-    learner = Learner(network, corpus, schedule, options["seed"], threads, method)
+    learner = Learner(network, corpus, schedule, options["seed"], threads, method, STEPS)
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         for epoch in range(schedule.epochs):
             loss = learner.epoch(epoch, pool)["loss"] / learner.words

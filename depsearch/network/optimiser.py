@@ -19,6 +19,8 @@ class Hyperparameters(NamedTuple):
     rate: float = 1.0  # a share of the schedule's
     weight_decay: float = 0.15  # of all but the embeddings, which it harms
     epsilon: float = 1e-6  # gradients well below this make steps in proportion, not full ones
+    sparse_rate: float = 1.0  # for embeddings, as a factor on `rate`
+    sparse_epsilon: float = 0.0  # for embeddings, on top of `epsilon`
 
 
 class Optimiser:
@@ -37,18 +39,18 @@ class Optimiser:
 
     def update(self, names: Sequence[str], gradients: Sequence[Gradients], rate: float) -> None:
         """Step the named weights along the sum of the gradients, which are used up."""
-        share, decay, epsilon = self.hyperparameters
+        share, decay, epsilon, sparse_rate, sparse_epsilon = self.hyperparameters
         for name in names:
             weight, parts = self.weights[name], [each[name] for each in gradients]
             if isinstance(parts[0], SparseGradient):
                 gradient, rows = self._add_sparse(name, parts)
-                step = Hyperparameters(rate * share, 0.0, epsilon)
+                step = rate * share * sparse_rate, 0.0, epsilon + sparse_epsilon
             else:
                 for other in parts[1:]:
                     parts[0] += other
                 weight, gradient, rows = weight.reshape(1, -1), parts[0].reshape(1, -1), _ONE_ROW
-                step = Hyperparameters(rate * share, decay, epsilon)
-            _adam(weight, gradient, self.moments[name].reshape(2, *weight.shape), rows, step)
+                step = rate * share, decay, epsilon
+            _adam(weight, gradient, self.moments[name].reshape(2, *weight.shape), rows, *step)
 
     def _add_sparse(self, name: str, parts: list[SparseGradient]) -> tuple[Floats, Ints]:
         if name not in self._dense:
@@ -61,9 +63,9 @@ class Optimiser:
 
 @kernel
 def _adam(
-    weight: Floats, gradient: Floats, moments: Floats, rows: Ints, settings: Hyperparameters
-) -> None:
-    rate, decay, epsilon = settings
+    weight: Floats, gradient: Floats, moments: Floats, rows: Ints,
+    rate: float, decay: float, epsilon: float,
+) -> None:  # fmt: skip
     step, keep = np.float32(rate), np.float32(1 - rate * decay)
     for row in rows:
         w, g, mean, square = weight[row], gradient[row], moments[0, row], moments[1, row]

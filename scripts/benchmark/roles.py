@@ -18,7 +18,7 @@ SEEDS, EPOCHS = (1, 2, 3), 10
 FEATURES = "none", ",".join(GLOBAL_FEATURES)
 VARIANTS: list[dict[str, Any]] = [
     {"method": "static"},
-    *({"loss": loss} for loss in ("log", "hinge", "csoaa")),
+    *({"loss": loss} for loss in ("expected-cost", "log", "hinge", "csoaa")),
     {"loss": "hinge", "roll_in": "learned"},
     *({"method": "beam", "beam": 4, "restart": "none", "local_term": x} for x in (True, False)),
     *({"order": order} for order in ORDERS[1:]),

@@ -21,7 +21,7 @@ WIDTH = 32
 NO_FEATURE, NEW_LEMMA = 0.4, 0.3
 CLASSIFIER_WEIGHT = 3  # of its loss, which has far fewer terms than the policy's
 OPINION_WEIGHT = 0.5  # against a policy's scores
-KEENNESS = 0.5  # log-odds; F1 gains from any argument that is right four times in ten
+KEENNESS = 1  # log-odds; F1 gains from an argument that is right less than half the time
 HOPELESS = -4  # log-odds, from which no policy lifts a candidate above NIL
 SURE = np.float32(1e-6)  # no probability is taken to be nearer to 0 or 1
 
