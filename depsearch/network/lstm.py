@@ -17,7 +17,6 @@ from depsearch.runtime.jit import inline, kernel
 from depsearch.runtime.products import Matrix, product
 
 HALF, ONE = np.float32(0.5), np.float32(1)
-GROUP = 18  # sentences a product: so few that OpenBLAS does not repack the weights for each
 RECURRENT_DROPOUT = 0.2
 
 
@@ -137,23 +136,21 @@ def _forward(
     for d in range(2):
         for t in range(order.lengths[0]):
             active = _longer_than(order, t)
-            for first in range(0, active, GROUP):
-                end = min(first + GROUP, active)
-                product(now.state[d, first:end], U[d], now.gates[: end - first])
-                _step(b, order, inputs, now, Y, trace, (d, t, first, end))
+            product(now.state[d, :active], U[d], now.gates[:active])
+            _step(b, order, inputs, now, Y, trace, (d, t, active))
 
 
 @inline
 def _step(
     b: Floats, order: Order, inputs: Floats, now: Recurrence, Y: Floats, trace: Trace | None,
-    place: tuple[int, int, int, int],
+    place: tuple[int, int, int],
 ) -> None:  # fmt: skip
-    (d, t, first, end), width = place, Y.shape[2]
-    for i in range(first, end):
+    (d, t, active), width = place, Y.shape[2]
+    for i in range(active):
         row = _row(order, i, d, t)
         gate, state, cell = inputs[row, d], now.state[d, i], now.cell[d, i]
         for j in range(3 * width):
-            gate[j] = tanh(gate[j] + now.gates[i - first, j] + b[d, j])
+            gate[j] = tanh(gate[j] + now.gates[i, j] + b[d, j])
         input_, output, candidate = gate, gate[width:], gate[2 * width :]
         for j in range(width):
             cell[j] += (HALF + HALF * input_[j]) * (candidate[j] - cell[j])

@@ -13,7 +13,8 @@ from depsearch.runtime.arrays import Floats
 from depsearch.runtime.tile import ROWS, TILE
 
 ENCODER = "encoder"
-RUN = 250  # words
+# Words. BLAS packs the weights anew for each product, so it needs many sentences at a step.
+TILE_RUN, BLAS_RUN = 250, 4_000
 
 
 class HasHead(Protocol):
@@ -51,6 +52,7 @@ class Network(Generic[Task]):
         """With `rng`, weights that are missing or too small are filled up at random."""
         self.blueprint, self.tasks = blueprint, dict(tasks)
         self.members: list[Member] = []
+        self.run = TILE_RUN if quantised and TILE else BLAS_RUN
         for i in range(blueprint.sizes.members):
             own: Weights = {}
             factors: dict[str, list[Factor]] = {}
@@ -66,7 +68,7 @@ class Network(Generic[Task]):
     def encode(self, batch: Batch) -> list[Floats]:
         """Each member's states, made in runs so short that they stay in the processor's cache."""
         encoders, step = [member.encoder for member in self.members], ROWS
-        while step < len(batch.lengths) and batch.starts[step] < RUN:
+        while step < len(batch.lengths) and batch.starts[step] < self.run:
             step += ROWS
         firsts = range(0, len(batch.lengths), step)
         runs = [batch.part(first, first + step) for first in firsts] if firsts[1:] else [batch]
