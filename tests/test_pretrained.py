@@ -224,11 +224,18 @@ def test_a_device_that_is_not_there_is_refused(module, tmp_path):
     assert "--device cuda:99 cannot be used" in refusal(*arguments, "--device", "cuda:99")
 
 
-def test_a_gpu_that_runs_out_of_memory_gives_a_message(encoder, monkeypatch):
-    import torch
-
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "CUDA out of memory. Tried to allocate 20.00 MiB",
+        "CUDA error: out of memory",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+        "MPS backend out of memory",
+    ],
+)
+def test_a_gpu_that_runs_out_of_memory_gives_a_message(cause, encoder, monkeypatch):
     def full(**inputs):
-        raise torch.OutOfMemoryError
+        raise RuntimeError(cause)
 
     monkeypatch.setattr(encoder.transformer.model, "forward", full)
     with pytest.raises(depsearch.DepsearchError, match="--device cpu"):

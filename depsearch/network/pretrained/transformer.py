@@ -111,7 +111,10 @@ class _EightBit(torch.nn.Module):  # type: ignore[misc]
 def _minding_memory() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError:
+    except RuntimeError as error:
+        # Only torch's own allocator raises OutOfMemoryError: not the driver, cuBLAS or Apple's MPS.
+        if "out of memory" not in str(error) and "ALLOC_FAILED" not in str(error):
+            raise
         raise DepsearchError(
             "the GPU ran out of memory for the encoder; free some, lower --threads, or give"
             " --device cpu"
