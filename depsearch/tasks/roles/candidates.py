@@ -72,7 +72,7 @@ def _gather(forest: Forest, predicates: Ints, notes: Ints, counts: Ints, found: 
             counts[i] += notes[word, WAY] > 0
         count = 0
         for word in range(low, high + 1):
-            if notes[word, WAY] and word != predicate:
+            if notes[word, WAY]:
                 for column in range(4):
                     found[i, count, column] = notes[word, column]
                 count += 1
@@ -80,7 +80,7 @@ def _gather(forest: Forest, predicates: Ints, notes: Ints, counts: Ints, found: 
 
 @helper
 def _note_ways(forest: Forest, predicate: int, notes: Ints) -> None:
-    """Its dependents, two ancestors, and theirs: 99% of the arguments."""
+    """To its dependents, two ancestors and theirs, which are 99% of the arguments, not to it."""
     word, below = predicate, NONE
     for up in range(3):
         notes[word, WAY] = 2 * up
